@@ -1,0 +1,34 @@
+cmake_minimum_required(VERSION 3.20)
+
+file(STRINGS include/cairn.h version_line REGEX "define CAIRN_VERSION ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(cairn VERSION ${version} DESCRIPTION "Dynamic GPU memory for CUDA programs" LANGUAGES C)
+
+set(CAIRN_SANITIZE "" CACHE STRING "Sanitizers for all code, such as address,undefined")
+option(CAIRN_WERROR "Treat compiler warnings as errors" OFF)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+
+add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;$<$<BOOL:${CAIRN_WERROR}>:-Werror>>"
+  "$<$<COMPILE_LANGUAGE:C>:-Wconversion;-Wstrict-prototypes>")
+if(CAIRN_SANITIZE)
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${CAIRN_SANITIZE};-fno-sanitize-recover=all>")
+  add_link_options(-fsanitize=${CAIRN_SANITIZE})
+endif()
+
+enable_testing()
+foreach(part src sim cli examples bench tests)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()
