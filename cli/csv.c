@@ -1,0 +1,162 @@
+#include "csv.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+csv_cursor csv_start(const char *text) {
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    const size_t length = sizeof byte_order_mark - 1;
+    const bool has_mark = strncmp(text, byte_order_mark, length) == 0;
+    return (csv_cursor){.at = has_mark ? text + length : text, .line = 1, .separator = ','};
+}
+
+static bool ends_line(char c) {
+    return c == '\n' || c == '\r' || c == '\0';
+}
+
+static bool ends_cell(const csv_cursor *cursor) {
+    return *cursor->at == cursor->separator || ends_line(*cursor->at);
+}
+
+/* LF, CR and CRLF each end one line. */
+static void take_line_end(csv_cursor *cursor) {
+    cursor->at += *cursor->at == '\r';
+    cursor->at += *cursor->at == '\n';
+    cursor->line++;
+}
+
+void csv_skip_line(csv_cursor *cursor) {
+    cursor->at += strcspn(cursor->at, "\r\n");
+    take_line_end(cursor);
+}
+
+static void skip_blanks(csv_cursor *cursor) {
+    while (isblank((unsigned char)*cursor->at) && !ends_cell(cursor)) {
+        cursor->at++;
+    }
+}
+
+static csv_cell trimmed(const char *start, const char *end) {
+    while (start < end && isblank((unsigned char)*start)) {
+        start++;
+    }
+    while (start < end && isblank((unsigned char)end[-1])) {
+        end--;
+    }
+    return (csv_cell){start, (size_t)(end - start)};
+}
+
+/* Doubled quotes stay doubled: cells are only compared with each other and with plain words. */
+static const char *take_quoted_cell(csv_cursor *cursor, csv_cell *cell) {
+    const char *start = ++cursor->at;
+    while (cursor->at[0] != '"' || cursor->at[1] == '"') {
+        if (*cursor->at == '\0') {
+            return "a quote is never closed";
+        }
+        if (ends_line(*cursor->at)) {
+            take_line_end(cursor);
+        } else {
+            cursor->at += *cursor->at == '"' ? 2 : 1;
+        }
+    }
+    *cell = trimmed(start, cursor->at++);
+    skip_blanks(cursor);
+    return ends_cell(cursor) ? NULL : "a quoted cell goes on after its closing quote";
+}
+
+static const char *take_cell(csv_cursor *cursor, csv_cell *cell) {
+    skip_blanks(cursor);
+    if (*cursor->at == '"') {
+        return take_quoted_cell(cursor, cell);
+    }
+    const char *start = cursor->at;
+    while (!ends_cell(cursor)) {
+        cursor->at++;
+    }
+    *cell = trimmed(start, cursor->at);
+    return NULL;
+}
+
+const char *csv_take_row(csv_cursor *cursor, csv_row *row) {
+    row->count = 0;
+    for (size_t column = 0;; column++) {
+        csv_cell cell;
+        const char *fault = take_cell(cursor, &cell);
+        if (fault) {
+            return fault;
+        }
+        if (column < CSV_MAX_COLUMNS) {
+            row->cells[column] = cell;
+            row->count = cell.length ? column + 1 : row->count;
+        } else if (cell.length) {
+            return "the row has more than 256 cells";
+        }
+        if (*cursor->at != cursor->separator) {
+            take_line_end(cursor);
+            return NULL;
+        }
+        cursor->at++;
+    }
+}
+
+csv_cell csv_cell_at(const csv_row *row, size_t column) {
+    return column < row->count ? row->cells[column] : (csv_cell){"", 0};
+}
+
+bool csv_cell_is(csv_cell cell, const char *word) {
+    return cell.length == strlen(word) && strncasecmp(cell.text, word, cell.length) == 0;
+}
+
+/* A long double holds every 64-bit integer exactly. Up to 19 digits, it also tells any fraction
+ * from a whole number. */
+static const char *read_decimal(csv_cell cell, uint64_t *number) {
+    char *end = NULL;
+    const long double value = strtold(cell.text, &end);
+    if (end != cell.text + cell.length || strspn(cell.text, "0123456789.eE+-") != cell.length) {
+        return "is not a whole number; write digits alone, without units or separators";
+    }
+    if (value < 0) {
+        return "is negative";
+    }
+    if (value >= 0x1p64L) {
+        return "does not fit in 64 bits";
+    }
+    if (cell.length > 4 && end[-4] == '.' && strspn(end - 3, "0123456789") == 3) {
+        return "has a point that may separate thousands; write digits alone";
+    }
+    *number = (uint64_t)value;
+    return (long double)*number == value ? NULL : "is not a whole number";
+}
+
+const char *csv_cell_number(csv_cell cell, uint64_t *number) {
+    if (cell.length == 0) {
+        return "is empty";
+    }
+    *number = 0;
+    for (size_t i = 0; i < cell.length; i++) {
+        if (!isdigit((unsigned char)cell.text[i]) || i == 19) {
+            return read_decimal(cell, number);
+        }
+        *number = *number * 10 + (uint64_t)(cell.text[i] - '0');
+    }
+    return NULL;
+}
+
+csv_excerpt csv_cell_excerpt(csv_cell cell) {
+    static const char more[] = "...";
+    csv_excerpt out = {{0}};
+    size_t length = cell.length;
+    if (length >= sizeof out.text) {
+        length = sizeof out.text - sizeof more;
+        while (length > 0 && ((unsigned char)cell.text[length] & 0xc0U) == 0x80) {
+            length--; /* not in the middle of a UTF-8 character */
+        }
+        memcpy(out.text + length, more, sizeof more);
+    }
+    for (size_t i = 0; i < length; i++) {
+        out.text[i] = (char)(iscntrl((unsigned char)cell.text[i]) ? '?' : cell.text[i]);
+    }
+    return out;
+}

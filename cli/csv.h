@@ -1,0 +1,52 @@
+/* Rows and cells of delimited text, as editors and spreadsheets save it. Nothing is copied. */
+#ifndef CAIRN_CLI_CSV_H
+#define CAIRN_CLI_CSV_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { CSV_MAX_COLUMNS = 256 };
+
+/* Without its quotes and surrounding blanks, and not terminated. */
+typedef struct csv_cell {
+    const char *text;
+    size_t length;
+} csv_cell;
+
+typedef struct csv_row {
+    csv_cell cells[CSV_MAX_COLUMNS];
+    size_t count; /* up to the last cell that is not empty */
+} csv_row;
+
+/* A place in terminated text. A copy is a bookmark. */
+typedef struct csv_cursor {
+    const char *at;
+    size_t line;
+    char separator;
+} csv_cursor;
+
+csv_cursor csv_start(const char *text);
+
+void csv_skip_line(csv_cursor *cursor);
+
+/* Returns NULL, or what is wrong with the row. */
+const char *csv_take_row(csv_cursor *cursor, csv_row *row);
+
+/* A column that the row does not reach is empty. */
+csv_cell csv_cell_at(const csv_row *row, size_t column);
+
+/* In any letter case. */
+bool csv_cell_is(csv_cell cell, const char *word);
+
+/* Reads a whole number: "12", "12.0" or "1.2e1". Returns NULL, or what is wrong with the cell. */
+const char *csv_cell_number(csv_cell cell, uint64_t *number);
+
+typedef struct csv_excerpt {
+    char text[48];
+} csv_excerpt;
+
+/* The start of a cell, fit for a one-line message. */
+csv_excerpt csv_cell_excerpt(csv_cell cell);
+
+#endif
