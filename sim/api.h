@@ -42,4 +42,159 @@ enum { DRV_MORE_CONSTANTS(DRV_DECLARE_CONSTANT) };
       (drv_address dst, unsigned value, size_t count, drv_stream stream))
 // clang-format on
 
+/* The rest is what ordinary programs call besides. A real driver may lack the newer functions. */
+
+typedef void (*drv_stream_callback)(drv_stream stream, drv_result status, void *user);
+
+#define DRV_LEGACY_STREAM ((drv_stream)0x1)
+#define DRV_PER_THREAD_STREAM ((drv_stream)0x2)
+
+#define DRV_EVERYDAY_CONSTANTS(X)                                                                  \
+    X(DRV_NOT_FOUND, CUDA_ERROR_NOT_FOUND, 500)                                                    \
+    X(DRV_ILLEGAL_STATE, CUDA_ERROR_ILLEGAL_STATE, 401)                                            \
+    X(DRV_PEER_NOT_ENABLED, CUDA_ERROR_PEER_ACCESS_NOT_ENABLED, 705)                               \
+    X(DRV_NOT_PERMITTED, CUDA_ERROR_NOT_PERMITTED, 800)                                            \
+    X(DRV_NOT_SUPPORTED, CUDA_ERROR_NOT_SUPPORTED, 801)                                            \
+    X(DRV_CAPTURE_MERGE, CUDA_ERROR_STREAM_CAPTURE_MERGE, 902)                                     \
+    X(DRV_CAPTURE_UNMATCHED, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED, 903)                             \
+    X(DRV_CAPTURE_UNJOINED, CUDA_ERROR_STREAM_CAPTURE_UNJOINED, 904)                               \
+    X(DRV_CAPTURE_ISOLATION, CUDA_ERROR_STREAM_CAPTURE_ISOLATION, 905)                             \
+    X(DRV_CAPTURED_EVENT, CUDA_ERROR_CAPTURED_EVENT, 907)                                          \
+    X(DRV_CAPTURE_WRONG_THREAD, CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD, 908)                       \
+    X(DRV_CAPTURE_RUINED, CU_STREAM_CAPTURE_STATUS_INVALIDATED, 2)                                 \
+    X(DRV_CAPTURE_MODE_THREAD_LOCAL, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, 1)                       \
+    X(DRV_EVENT_BLOCKING_SYNC, CU_EVENT_BLOCKING_SYNC, 1)                                          \
+    X(DRV_EVENT_WAIT_EXTERNAL, CU_EVENT_WAIT_EXTERNAL, 1)                                          \
+    X(DRV_ATTRIBUTE_BLOCK_THREADS, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)                   \
+    X(DRV_ATTRIBUTE_WARP_SIZE, CU_DEVICE_ATTRIBUTE_WARP_SIZE, 10)                                  \
+    X(DRV_ATTRIBUTE_MAX_PITCH, CU_DEVICE_ATTRIBUTE_MAX_PITCH, 11)                                  \
+    X(DRV_ATTRIBUTE_TEXTURE_ALIGNMENT, CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT, 14)                  \
+    X(DRV_ATTRIBUTE_MULTIPROCESSORS, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                 \
+    X(DRV_ATTRIBUTE_MAPS_HOST, CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY, 19)                        \
+    X(DRV_ATTRIBUTE_UNIFIED_ADDRESSING, CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING, 41)                \
+    X(DRV_ATTRIBUTE_PITCH_ALIGNMENT, CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT, 51)              \
+    X(DRV_POINTER_CONTEXT, CU_POINTER_ATTRIBUTE_CONTEXT, 1)                                        \
+    X(DRV_POINTER_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                                \
+    X(DRV_POINTER_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, 3)                          \
+    X(DRV_POINTER_HOST_POINTER, CU_POINTER_ATTRIBUTE_HOST_POINTER, 4)                              \
+    X(DRV_POINTER_IS_MANAGED, CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)                                  \
+    X(DRV_POINTER_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)                          \
+    X(DRV_POINTER_RANGE_START, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)                          \
+    X(DRV_POINTER_RANGE_SIZE, CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12)                                 \
+    X(DRV_MEMORY_TYPE_HOST, CU_MEMORYTYPE_HOST, 1)                                                 \
+    X(DRV_MEMORY_TYPE_DEVICE, CU_MEMORYTYPE_DEVICE, 2)                                             \
+    X(DRV_ACCESS_NONE, CU_MEM_ACCESS_FLAGS_PROT_NONE, 0)                                           \
+    X(DRV_ACCESS_READ, CU_MEM_ACCESS_FLAGS_PROT_READ, 1)                                           \
+    X(DRV_GRANULARITY_RECOMMENDED, CU_MEM_ALLOC_GRANULARITY_RECOMMENDED, 1)                        \
+    X(DRV_LOOKUP_PER_THREAD, CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM, 2)                     \
+    X(DRV_LOOKUP_FOUND, CU_GET_PROC_ADDRESS_SUCCESS, 0)                                            \
+    X(DRV_LOOKUP_NO_SYMBOL, CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND, 1)                               \
+    X(DRV_LOOKUP_TOO_NEW, CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT, 2)
+
+enum { DRV_EVERYDAY_CONSTANTS(DRV_DECLARE_CONSTANT) };
+
+// clang-format off
+#define DRV_EVERYDAY_FUNCTIONS(X) \
+    X(get_error_string, cuGetErrorString, 12000, (drv_result result, const char **text)) \
+    X(lookup, cuGetProcAddress, 12000, \
+      (const char *name, void **function, int version, unsigned long flags)) \
+    X(lookup_v2, cuGetProcAddress_v2, 12000, \
+      (const char *name, void **function, int version, unsigned long flags, int *outcome)) \
+    X(device_get, cuDeviceGet, 12000, (int *device, int ordinal)) \
+    X(primary_set_flags, cuDevicePrimaryCtxSetFlags_v2, 12000, (int device, unsigned flags)) \
+    X(context_create_v3, cuCtxCreate_v3, 11040, \
+      (drv_context *context, void *affinities, int count, unsigned flags, int device)) \
+    X(context_create_v4, cuCtxCreate_v4, 12050, \
+      (drv_context *context, void *parameters, unsigned flags, int device)) \
+    X(context_flags, cuCtxGetFlags, 12000, (unsigned *flags)) \
+    X(context_device_v2, cuCtxGetDevice_v2, 13000, (int *device, drv_context context)) \
+    X(context_synchronize_v2, cuCtxSynchronize_v2, 13000, (drv_context context)) \
+    X(context_disable_peer, cuCtxDisablePeerAccess, 12000, (drv_context peer)) \
+    X(priority_range, cuCtxGetStreamPriorityRange, 12000, (int *least, int *greatest)) \
+    X(stream_create_with_priority, cuStreamCreateWithPriority, 12000, \
+      (drv_stream *stream, unsigned flags, int priority)) \
+    X(stream_flags, cuStreamGetFlags, 12000, (drv_stream stream, unsigned *flags)) \
+    X(stream_context_v2, cuStreamGetCtx_v2, 12050, \
+      (drv_stream stream, drv_context *context, void **green_context)) \
+    X(stream_add_callback, cuStreamAddCallback, 12000, \
+      (drv_stream stream, drv_stream_callback callback, void *user, unsigned flags)) \
+    X(stream_capture_info_v3, cuStreamGetCaptureInfo_v3, 12030, \
+      (drv_stream stream, int *status, unsigned long *id, drv_graph *graph, \
+       const drv_graph_node **dependencies, const void **edges, size_t *count)) \
+    X(event_elapsed, cuEventElapsedTime, 12000, \
+      (float *milliseconds, drv_event start, drv_event end)) \
+    X(event_elapsed_v2, cuEventElapsedTime_v2, 12080, \
+      (float *milliseconds, drv_event start, drv_event end)) \
+    X(graph_nodes, cuGraphGetNodes, 12000, \
+      (drv_graph graph, drv_graph_node *nodes, size_t *count)) \
+    X(user_object_retain, cuUserObjectRetain, 12000, (drv_user_object object, unsigned count)) \
+    X(memory_alloc_pitch, cuMemAllocPitch_v2, 12000, \
+      (drv_address *address, size_t *pitch, size_t row_bytes, size_t rows, \
+       unsigned element_size)) \
+    X(host_alloc_default, cuMemAllocHost_v2, 12000, (void **ptr, size_t size)) \
+    X(host_device_pointer, cuMemHostGetDevicePointer_v2, 12000, \
+      (drv_address *address, void *ptr, unsigned flags)) \
+    X(address_range, cuMemGetAddressRange_v2, 12000, \
+      (drv_address *base, size_t *size, drv_address address)) \
+    X(get_access, cuMemGetAccess, 12000, \
+      (unsigned long long *flags, const drv_location *location, drv_address address)) \
+    X(pointer_attributes, cuPointerGetAttributes, 12000, \
+      (unsigned count, int *attributes, void **values, drv_address address)) \
+    X(upload, cuMemcpyHtoD_v2, 12000, (drv_address dst, const void *src, size_t size)) \
+    X(download, cuMemcpyDtoH_v2, 12000, (void *dst, drv_address src, size_t size)) \
+    X(device_copy, cuMemcpyDtoD_v2, 12000, (drv_address dst, drv_address src, size_t size)) \
+    X(upload_async, cuMemcpyHtoDAsync_v2, 12000, \
+      (drv_address dst, const void *src, size_t size, drv_stream stream)) \
+    X(download_async, cuMemcpyDtoHAsync_v2, 12000, \
+      (void *dst, drv_address src, size_t size, drv_stream stream)) \
+    X(device_copy_async, cuMemcpyDtoDAsync_v2, 12000, \
+      (drv_address dst, drv_address src, size_t size, drv_stream stream)) \
+    X(fill8, cuMemsetD8_v2, 12000, (drv_address dst, unsigned char value, size_t count)) \
+    X(fill16, cuMemsetD16_v2, 12000, (drv_address dst, unsigned short value, size_t count)) \
+    X(fill32, cuMemsetD32_v2, 12000, (drv_address dst, unsigned value, size_t count)) \
+    X(fill8_async, cuMemsetD8Async, 12000, \
+      (drv_address dst, unsigned char value, size_t count, drv_stream stream)) \
+    X(fill16_async, cuMemsetD16Async, 12000, \
+      (drv_address dst, unsigned short value, size_t count, drv_stream stream))
+
+/* The functions that also exist in a form for which stream 0 is the per-thread stream.
+ * X(exported name, the suffix of that form, parameter types) */
+#define DRV_PER_THREAD_FORMS(X) \
+    X(cuStreamGetId, _ptsz, drv_stream, drv_id *) \
+    X(cuStreamGetFlags, _ptsz, drv_stream, unsigned *) \
+    X(cuStreamGetCtx, _ptsz, drv_stream, drv_context *) \
+    X(cuStreamGetCtx_v2, _ptsz, drv_stream, drv_context *, void **) \
+    X(cuStreamWaitEvent, _ptsz, drv_stream, drv_event, unsigned) \
+    X(cuStreamQuery, _ptsz, drv_stream) \
+    X(cuStreamSynchronize, _ptsz, drv_stream) \
+    X(cuStreamAddCallback, _ptsz, drv_stream, drv_stream_callback, void *, unsigned) \
+    X(cuStreamBeginCapture_v2, _ptsz, drv_stream, int) \
+    X(cuStreamEndCapture, _ptsz, drv_stream, drv_graph *) \
+    X(cuStreamIsCapturing, _ptsz, drv_stream, int *) \
+    X(cuStreamGetCaptureInfo_v2, _ptsz, drv_stream, int *, unsigned long *, drv_graph *, \
+      const drv_graph_node **, size_t *) \
+    X(cuStreamGetCaptureInfo_v3, _ptsz, drv_stream, int *, unsigned long *, drv_graph *, \
+      const drv_graph_node **, const void **, size_t *) \
+    X(cuEventRecord, _ptsz, drv_event, drv_stream) \
+    X(cuLaunchHostFunc, _ptsz, drv_stream, drv_host_function, void *) \
+    X(cuGraphLaunch, _ptsz, drv_graph_exec, drv_stream) \
+    X(cuMemcpy, _ptds, drv_address, drv_address, size_t) \
+    X(cuMemcpyHtoD_v2, _ptds, drv_address, const void *, size_t) \
+    X(cuMemcpyDtoH_v2, _ptds, void *, drv_address, size_t) \
+    X(cuMemcpyDtoD_v2, _ptds, drv_address, drv_address, size_t) \
+    X(cuMemcpyAsync, _ptsz, drv_address, drv_address, size_t, drv_stream) \
+    X(cuMemcpyHtoDAsync_v2, _ptsz, drv_address, const void *, size_t, drv_stream) \
+    X(cuMemcpyDtoHAsync_v2, _ptsz, void *, drv_address, size_t, drv_stream) \
+    X(cuMemcpyDtoDAsync_v2, _ptsz, drv_address, drv_address, size_t, drv_stream) \
+    X(cuMemsetD8_v2, _ptds, drv_address, unsigned char, size_t) \
+    X(cuMemsetD16_v2, _ptds, drv_address, unsigned short, size_t) \
+    X(cuMemsetD32_v2, _ptds, drv_address, unsigned, size_t) \
+    X(cuMemsetD8Async, _ptsz, drv_address, unsigned char, size_t, drv_stream) \
+    X(cuMemsetD16Async, _ptsz, drv_address, unsigned short, size_t, drv_stream) \
+    X(cuMemsetD32Async, _ptsz, drv_address, unsigned, size_t, drv_stream)
+// clang-format on
+
+#define DRV_ALL_CONSTANTS(X) DRV_CONSTANTS(X) DRV_MORE_CONSTANTS(X) DRV_EVERYDAY_CONSTANTS(X)
+#define DRV_ALL_FUNCTIONS(X) DRV_FUNCTIONS(X) DRV_MORE_FUNCTIONS(X) DRV_EVERYDAY_FUNCTIONS(X)
+
 #endif

@@ -1,0 +1,9 @@
+/* Plain device memory and pinned host memory, which both belong to a context. */
+#ifndef CAIRN_SIM_ALLOCATION_H
+#define CAIRN_SIM_ALLOCATION_H
+
+#include "context.h"
+
+void allocations_drop_context(sim_context *context);
+
+#endif
