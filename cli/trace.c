@@ -25,6 +25,7 @@ typedef struct header {
     size_t width;
     int known;            /* how many cells name a column of ours */
     const char *repeated; /* one that is named twice */
+    const char *fault;    /* in the row's syntax; the cells before it still count */
     size_t line;
     csv_cursor rows; /* where the data starts */
 } header;
@@ -81,7 +82,8 @@ static header header_at(csv_cursor cursor, char separator) {
     header found = {.line = cursor.line, .rows = cursor};
     found.rows.separator = separator;
     csv_row row;
-    found.width = csv_take_row(&found.rows, &row) ? 0 : row.count;
+    found.fault = csv_take_row(&found.rows, &row);
+    found.width = row.count;
     for (int c = 0; c < COLUMN_COUNT; c++) {
         found.places[c] = ABSENT;
         for (size_t place = 0; place < found.width; place++) {
@@ -123,6 +125,9 @@ static bool find_header(reader *r, const char *text) {
             r->header = header_at(cursor, *separator);
             if (!missing_column(&r->header)) {
                 r->line = cursor.line;
+                if (r->header.fault) {
+                    return REFUSE(r, "%s", r->header.fault);
+                }
                 return !r->header.repeated ||
                        REFUSE(r, "two columns are named '%s'", r->header.repeated);
             }
