@@ -1,0 +1,9 @@
+/* Runs unchanged on the simulator and on a GPU, so that the two cannot drift apart. */
+#include "rules.h"
+
+RUN_TESTS(TEST(streams_order_work), TEST(streams_have_lasting_ids),
+          TEST(host_functions_and_children_cannot_call), TEST(plain_memory_and_copies),
+          TEST(virtual_memory), TEST(remapping_under_pending_work), TEST(primary_context_reset),
+          TEST(context_destruction), TEST(capture_forbids_waiting),
+          TEST(relaxed_mode_lifts_the_ban), TEST(capture_spans_streams),
+          TEST(user_objects_outlive_launches))

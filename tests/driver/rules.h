@@ -1,0 +1,28 @@
+/* The rules of the driver that the library relies on. Each group is one test, because starting a
+ * real driver is slow. */
+#ifndef CAIRN_TESTS_DRIVER_RULES_H
+#define CAIRN_TESTS_DRIVER_RULES_H
+
+#include "harness.h"
+
+/* stream_rules.c */
+void streams_order_work(void);
+void streams_have_lasting_ids(void);
+void host_functions_and_children_cannot_call(void);
+
+/* memory_rules.c */
+void plain_memory_and_copies(void);
+void virtual_memory(void);
+void remapping_under_pending_work(void);
+
+/* context_rules.c */
+void primary_context_reset(void);
+void context_destruction(void);
+
+/* capture_rules.c */
+void capture_forbids_waiting(void);
+void relaxed_mode_lifts_the_ban(void);
+void capture_spans_streams(void);
+void user_objects_outlive_launches(void);
+
+#endif
