@@ -201,6 +201,13 @@ void on_other_thread(void (*function)(void *), void *argument) {
     CHECK_EQ(pthread_join(thread, NULL), 0);
 }
 
+size_t free_bytes(void) {
+    size_t available = 0;
+    size_t total = 0;
+    MUST(cu.memory_info(&available, &total));
+    return available;
+}
+
 drv_memory_properties memory_on(int device) {
     return (drv_memory_properties){.type = DRV_ALLOCATION_PINNED,
                                    .location = {DRV_LOCATION_DEVICE, device}};

@@ -90,6 +90,7 @@ long long word_at(drv_address address);
 /* Runs the function on a new thread, which has no current context, and waits for it. */
 void on_other_thread(void (*function)(void *), void *argument);
 
+size_t free_bytes(void);
 drv_memory_properties memory_on(int device);
 drv_memory create_memory(size_t size);
 drv_address reserve(size_t size);

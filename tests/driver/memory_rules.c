@@ -3,13 +3,6 @@
 /* Large enough to stand out from whatever else the driver allocates meanwhile. */
 #define NOTICEABLE (512 * MIB)
 
-static size_t free_bytes(void) {
-    size_t available = 0;
-    size_t total = 0;
-    MUST(cu.memory_info(&available, &total));
-    return available;
-}
-
 static bool is_taken_since(size_t free_before) {
     return free_bytes() + (NOTICEABLE / 2) < free_before;
 }

@@ -1,0 +1,20 @@
+foreach(subject control memory stream)
+  add_executable(sim_${subject}_test ${subject}_test.c)
+  target_link_libraries(sim_${subject}_test PRIVATE driver_harness cairn_sim)
+  cairn_add_test(sim.${subject} COMMAND sim_${subject}_test)
+endforeach()
+
+cairn_add_test(sim.exports
+  COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/exports_test.sh $<TARGET_FILE:cairn_sim>)
+
+if(CAIRN_CUDA_HEADER_DIR)
+  foreach(stream legacy per_thread)
+    add_executable(sim_${stream}_program ordinary_program.c)
+    target_include_directories(sim_${stream}_program SYSTEM PRIVATE ${CAIRN_CUDA_HEADER_DIR})
+    target_link_libraries(sim_${stream}_program PRIVATE test_check cairn_sim)
+    cairn_add_test(sim.${stream}_program COMMAND sim_${stream}_program)
+  endforeach()
+  target_compile_definitions(sim_per_thread_program PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM)
+else()
+  cairn_add_skipped_test(sim.program "needs cuda.h")
+endif()
