@@ -112,9 +112,8 @@ bool in_forked_child(void) {
     return RELAXED_LOAD(forked);
 }
 
-drv_result violation(drv_result result) {
+void count_violation(void) {
     RELAXED_ADD(violations, 1);
-    return result;
 }
 
 drv_id new_id(void) {

@@ -58,8 +58,13 @@ static inline void unlock_at_return(pthread_mutex_t *const *lock) {
     pthread_mutex_lock(&sim_lock);                                                                 \
     __attribute__((cleanup(unlock_at_return), unused)) pthread_mutex_t *const held = &sim_lock
 
-/* Counts a use that a real driver leaves undefined, and returns `result`. */
-drv_result violation(drv_result result);
+void count_violation(void);
+
+/* The result of a use that a real driver leaves undefined. */
+static inline drv_result violation(drv_result result) {
+    count_violation();
+    return result;
+}
 
 /* For streams, contexts, captures and buffers; never 0, and never repeated. */
 drv_id new_id(void);

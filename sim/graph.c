@@ -91,16 +91,16 @@ static sim_work *plan_launch(sim_plan *plan, sim_context *context, sim_work *beg
     sim_work **started = (sim_work **)record_alloc(plan->nodes.count * sizeof(sim_work *));
     for (size_t i = 0; i < plan->nodes.count; i++) {
         const sim_node *node = plan->nodes.items[i];
-        sim_work *work = started[i] = work_create(context, &node->action);
-        work_order_after(work, begin);
+        sim_work *step = started[i] = work_create(context, &node->action);
+        work_order_after(step, begin);
         for (size_t j = 0; j < node->earlier.count; j++) {
-            work_order_after(work, started[index_at(&node->earlier, j)]);
+            work_order_after(step, started[index_at(&node->earlier, j)]);
         }
         if (node->event) {
-            work_order_after(work, event_work(node->event));
+            work_order_after(step, event_work(node->event));
         }
-        work_order_after(end, work);
-        work_start(work);
+        work_order_after(end, step);
+        work_start(step);
     }
     for (size_t i = 0; i < plan->nodes.count; i++) {
         work_release(started[i]);
