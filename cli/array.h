@@ -10,7 +10,7 @@ static inline void *array_make_room(void *items, size_t count, size_t item_size)
     if ((count & (count - 1)) != 0) {
         return items;
     }
-    return reallocarray(items, count ? 2 * count : 1, item_size);
+    return realloc(items, (count ? 2 * count : 1) * item_size);
 }
 
 #endif

@@ -1,5 +1,6 @@
 /* The trace reader. It is linked so that its host allocations can be made to fail. */
 #include "check.h"
+#include "host_memory.h"
 #include "trace.h"
 
 #include <errno.h>
@@ -8,33 +9,19 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
-static long allocations_until_failure = -1;
+static bool file_is_too_large;
 
-static bool allocation_fails(void) {
-    if (allocations_until_failure-- != 0) {
-        return false;
-    }
-    errno = ENOMEM;
-    return true;
-}
-
-void *__real_calloc(size_t count, size_t size);
-void *__real_reallocarray(void *items, size_t count, size_t size);
 ssize_t __real_getdelim(char **text, size_t *capacity, int delimiter, FILE *file);
 
-// NOLINTBEGIN(misc-use-internal-linkage): the linker looks for these
-void *__wrap_calloc(size_t count, size_t size) {
-    return allocation_fails() ? NULL : __real_calloc(count, size);
-}
-
-void *__wrap_reallocarray(void *items, size_t count, size_t size) {
-    return allocation_fails() ? NULL : __real_reallocarray(items, count, size);
-}
-
+/* It allocates inside libc, out of host_memory.h's sight. */
+// NOLINTNEXTLINE(misc-use-internal-linkage): the linker calls it
 ssize_t __wrap_getdelim(char **text, size_t *capacity, int delimiter, FILE *file) {
-    return allocation_fails() ? -1 : __real_getdelim(text, capacity, delimiter, file);
+    if (file_is_too_large) {
+        errno = ENOMEM;
+        return -1;
+    }
+    return __real_getdelim(text, capacity, delimiter, file);
 }
-// NOLINTEND(misc-use-internal-linkage)
 
 static char error[512];
 
@@ -240,11 +227,13 @@ static void random_lifetimes_come_out_sorted(void) {
 }
 
 static void sweep_allocation_failures(char *text, size_t op_count) {
-    for (long failing = 0;; failing++) {
-        allocations_until_failure = failing;
+    for (uint64_t failing = 0;; failing++) {
+        const uint64_t faults = host_memory().faults;
+        fail_host_memory(failing, false);
         trace t;
         if (read_bytes(&t, text, strlen(text), 1)) {
-            CHECK(allocations_until_failure >= 0); /* no failure went unnoticed */
+            stop_failing_host_memory();
+            CHECK_EQ(host_memory().faults, faults); /* no failure went unnoticed */
             CHECK_LE(20, failing);
             CHECK_EQ(t.op_count, op_count);
             trace_free(&t);
@@ -258,6 +247,8 @@ static void sweep_allocation_failures(char *text, size_t op_count) {
 static void every_host_allocation_may_fail(void) {
     sweep_allocation_failures(repeated("op,id,size,stream\n", "a,#,1,#\nf,#,1,s#\n", 100, ""), 200);
     sweep_allocation_failures(repeated(LIFETIMES, "#,#,1000,1\n", 100, ""), 200);
+    file_is_too_large = true;
+    expect_refusal(EVENTS "a,0,1\n", 1, "t.csv: not enough host memory");
 }
 
 RUN_TESTS(TEST(events_keep_their_order), TEST(lifetimes_put_frees_first),

@@ -1,0 +1,73 @@
+#include "command.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char help[] =
+    "usage: cairn info\n"
+    "       cairn replay [--scale N] [--limit SIZE] [--json] FILE\n"
+    "       cairn --help | --version\n"
+    "\n"
+    "info    Shows the driver, the devices and what they support.\n"
+    "replay  Runs a trace's allocations and frees on device 0, and shows the memory and time\n"
+    "        taken. FILE is CSV with the columns op,id,size or id,lower,upper,size, and\n"
+    "        optionally stream.\n"
+    "          --scale N     multiply every size by N\n"
+    "          --limit SIZE  hold at most this much, such as 8GiB\n"
+    "          --json        print one JSON object\n"
+    "\n"
+    "Settings: CAIRN_DRIVER=sim (no GPU needed), CAIRN_LIMIT=SIZE, CAIRN_BACKING=plain.\n"
+    "Exit status: 0 done, 1 the trace does not fit, 2 a bad file, argument or setting,\n"
+    "3 no usable driver, or other trouble.\n";
+
+exit_status print_help(void) {
+    fputs(help, stdout);
+    return EXIT_DONE;
+}
+
+exit_status complain(exit_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("cairn: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    return status;
+}
+
+exit_status complain_of_library(cairn_status status) {
+    return complain(status == CAIRN_BAD_ARGUMENT ? EXIT_BAD_INPUT : EXIT_TROUBLE, "%s",
+                    cairn_last_error());
+}
+
+static exit_status run(int argc, char **argv) {
+    if (argc < 2) {
+        fputs(help, stderr);
+        return EXIT_BAD_INPUT;
+    }
+    const char *command = argv[1];
+    if (strcmp(command, "info") == 0) {
+        return info_command(argc - 1, argv + 1);
+    }
+    if (strcmp(command, "replay") == 0) {
+        return replay_command(argc - 1, argv + 1);
+    }
+    if (strcmp(command, "--help") == 0 || strcmp(command, "-h") == 0) {
+        return print_help();
+    }
+    if (strcmp(command, "--version") == 0) {
+        puts("cairn " CAIRN_VERSION);
+        return EXIT_DONE;
+    }
+    return complain(EXIT_BAD_INPUT, "unknown command '%s'" SEE_HELP, command);
+}
+
+int main(int argc, char **argv) {
+    const exit_status status = run(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        return (int)complain(EXIT_TROUBLE, "cannot write the output: %s", strerror(errno));
+    }
+    return (int)status;
+}
