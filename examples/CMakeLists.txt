@@ -1,0 +1,10 @@
+add_executable(demo demo.c)
+target_link_libraries(demo PRIVATE cairn)
+
+include(${PROJECT_SOURCE_DIR}/cmake/optional_cuda.cmake)
+if(CMAKE_CUDA_COMPILER)
+  add_executable(wrapper_loop wrapper_loop/main.c wrapper_loop/filter.cu)
+  target_link_libraries(wrapper_loop PRIVATE cairn)
+else()
+  message(STATUS "No nvcc: the examples and tests with kernels are left out")
+endif()

@@ -1,0 +1,22 @@
+cairn_add_test(examples.demo GPU
+  COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/demo_test.sh $<TARGET_FILE:demo>)
+
+include(${PROJECT_SOURCE_DIR}/cmake/optional_cuda.cmake)
+if(NOT CMAKE_CUDA_COMPILER)
+  add_test(NAME examples.with_kernels COMMAND sh -c "echo 'skipped: no nvcc'; exit 77")
+  set_tests_properties(examples.with_kernels PROPERTIES SKIP_RETURN_CODE 77 LABELS "gpu;nvcc")
+  return()
+endif()
+
+foreach(default_stream legacy per-thread)
+  add_executable(runtime_test_${default_stream} runtime_test.cu)
+  target_compile_options(runtime_test_${default_stream} PRIVATE --default-stream=${default_stream})
+  target_link_libraries(runtime_test_${default_stream} PRIVATE cairn test_check Threads::Threads)
+endforeach()
+
+# The simulator runs no kernels, so these are for the GPU alone.
+foreach(program wrapper_loop runtime_test_legacy runtime_test_per-thread)
+  add_test(NAME gpu.examples.${program} COMMAND ${program} CONFIGURATIONS gpu)
+  set_tests_properties(gpu.examples.${program} PROPERTIES
+    ENVIRONMENT CAIRN_DRIVER=cuda TIMEOUT 600 LABELS gpu RESOURCE_LOCK gpu)
+endforeach()
