@@ -32,3 +32,5 @@ foreach(part src sim cli examples bench tests)
     add_subdirectory(${part})
   endif()
 endforeach()
+
+include(cmake/install.cmake)

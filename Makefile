@@ -54,9 +54,11 @@ test-gpu: all
 bench: configure
 	$(build) --target bench
 
-install: configure
+# The library remembers the prefix, to find the simulated driver from a statically linked program.
+install:
+	@cmake -S . -B '$(BUILD)' $(CMAKE_FLAGS) -DCMAKE_INSTALL_PREFIX='$(PREFIX)'
 	$(build) --target cairn cairn_static cairn_sim cairn_command
-	cmake --install '$(BUILD)' --prefix '$(PREFIX)'
+	cmake --install '$(BUILD)'
 
 clean:
 	@[ ! -f '$(configured)' ] || cmake --build '$(BUILD)' --target clean

@@ -1,0 +1,21 @@
+# What `make install` gives, apart from the simulated driver, which sim/ installs. No file names
+# the prefix, so the installed tree can be moved.
+include(CMakePackageConfigHelpers)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/cairn)
+set(generated ${PROJECT_BINARY_DIR}/package)
+
+install(TARGETS cairn_command)
+install(TARGETS cairn cairn_static EXPORT cairn)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE)
+
+install(EXPORT cairn NAMESPACE cairn:: FILE cairn-targets.cmake DESTINATION ${package_dir})
+write_basic_package_version_file(${generated}/cairn-config-version.cmake
+  COMPATIBILITY SameMinorVersion)
+install(FILES ${CMAKE_CURRENT_LIST_DIR}/cairn-config.cmake ${generated}/cairn-config-version.cmake
+  DESTINATION ${package_dir})
+
+file(RELATIVE_PATH includedir_from_libdir
+  ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(${CMAKE_CURRENT_LIST_DIR}/cairn.pc.in ${generated}/cairn.pc @ONLY)
+install(FILES ${generated}/cairn.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

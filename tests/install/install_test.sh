@@ -1,0 +1,93 @@
+#!/bin/sh
+# usage: install_test.sh BUILD LIBDIR VERSION (files | pkg_config LANGUAGE | find_package LANGUAGE)
+# Installs the build outside the checkout, moves the result, and uses it on the simulated driver.
+build=$1 libdir=$2 version=$3 route=$4 language=${5:-C}
+here=$(cd "$(dirname "$0")" && pwd)
+. "$here/../cli/checks.sh"
+unset LD_LIBRARY_PATH
+
+needs() {
+    command -v "$1" >/dev/null || {
+        echo "skipped: no $1"
+        exit 77
+    }
+}
+
+# Naming the component leaves the manifest of a real installation alone.
+exits 0 env DESTDIR="$scratch/staged" cmake --install "$build" --prefix /first --component Unspecified
+prefix=$scratch/moved
+lib=$prefix/$libdir
+mv staged/first "$prefix"
+cp -R "$here/user" user
+
+case $language in
+C) compiler=${CC:-cc} dialect='-x c -std=c99' ;;
+CXX) compiler=${CXX:-c++} dialect='-x c++ -std=c++11' ;;
+esac
+
+defines_only_cairn_names() {
+    exits 0 nm --defined-only --extern-only "$@"
+    holds out ' T cairn_alloc'
+    awk 'NF == 3 && $3 !~ /^cairn_/' out >foreign
+    lacks foreign .
+}
+
+# The library could fall back on the simulator in the build, so ask the loader which it was.
+runs_on_installed_simulator() {
+    exits 0 env LD_DEBUG=files "$@"
+    grep -q "calling init: .*/moved/.*cairn/sim/libcuda" err || fail "$1 took another driver"
+}
+
+check_files() {
+    runs_on_installed_simulator "$prefix/bin/cairn" info
+    holds out "cairn $version" simulated
+    defines_only_cairn_names --dynamic "$lib/libcairn.so"
+    defines_only_cairn_names "$lib/libcairn.a"
+
+    # The loader, and before glibc 2.34 libdl and libpthread, are parts of libc.
+    exits 0 readelf --dynamic "$lib/libcairn.so"
+    holds out '[libc.so'
+    awk '/NEEDED/ && !/\[(libc\.|libdl\.|libpthread\.|ld-linux)/' out >foreign
+    lacks foreign .
+
+    exits 0 find "$prefix" -name 'libcuda*' ! -path "$lib/cairn/sim/*"
+    lacks out .
+    exits 1 grep -rF -e "$build" -e /first "$lib/pkgconfig" "$lib/cmake"
+}
+
+# runs_both FOLDER. A static program finds a moved simulator only from the same tree.
+runs_both() {
+    cp "$1/static" "$prefix/bin"
+    for program in "$1/shared" "$prefix/bin/static"; do
+        runs_on_installed_simulator "$program"
+        holds out 'allocated 1000 bytes'
+    done
+    exits 0 readelf --dynamic "$1/shared"
+    holds out '[libcairn.so'
+    exits 0 readelf --dynamic "$1/static"
+    lacks out 'libcairn\.so'
+}
+
+# shellcheck disable=SC2046,SC2086 # flags are split on purpose
+check_pkg_config() {
+    needs pkg-config
+    needs "${compiler%% *}"
+    export PKG_CONFIG_LIBDIR="$lib/pkgconfig"
+    exits 0 pkg-config --exact-version="$version" cairn
+    compile="$compiler $dialect -Wall -Wextra -pedantic -Werror $(pkg-config --cflags cairn)"
+    exits 0 $compile user/user.c -o shared $(pkg-config --libs cairn) -Wl,-rpath,"$lib"
+    exits 0 $compile user/user.c -o static \
+        $(pkg-config --static --libs cairn | sed 's/-lcairn/-l:libcairn.a/')
+    runs_both .
+}
+
+check_find_package() {
+    needs "${compiler%% *}"
+    exits 0 cmake -S user -B made -DLANGUAGE="$language" -DVERSION="$version" \
+        -DCMAKE_PREFIX_PATH="$prefix"
+    holds made/CMakeCache.txt "$lib/cmake/cairn"
+    exits 0 cmake --build made
+    runs_both made
+}
+
+"check_$route"
