@@ -1,0 +1,43 @@
+add_library(cairn_objects OBJECT
+  base/error.c base/settings.c base/size.c base/spinlock.c
+  driver/call.c driver/capture.c driver/context.c driver/driver.c driver/library.c driver/marker.c
+  range/block.c range/index.c range/table.c
+  trace/ledger.c
+  vm/segment.c vm/store.c
+  pool/alloc.c pool/barrier.c pool/check.c pool/cover.c pool/free.c pool/grow.c pool/harvest.c
+  pool/lane.c pool/live.c pool/move.c pool/refill.c pool/registry.c pool/release.c
+  pool/shortage.c pool/site.c pool/upkeep.c)
+set_target_properties(cairn_objects PROPERTIES
+  POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+target_include_directories(cairn_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
+target_link_libraries(cairn_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_property(SOURCE driver/library.c PROPERTY COMPILE_DEFINITIONS
+  SIM_FROM_BIN="${lib_from_bin}/cairn/sim"
+  SIM_INSTALLED="${CMAKE_INSTALL_FULL_LIBDIR}/cairn/sim"
+  SIM_BUILT="${PROJECT_BINARY_DIR}/sim")
+
+# The driver may call back into us at any time, so the library is never unloaded.
+add_library(cairn SHARED $<TARGET_OBJECTS:cairn_objects>)
+target_link_options(cairn PRIVATE LINKER:-z,nodelete LINKER:--as-needed)
+set_target_properties(cairn PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# One prelinked object, so that our internal names cannot collide with a program's.
+add_custom_command(OUTPUT cairn.o
+  COMMAND ${CMAKE_LINKER} -r -o cairn.o $<TARGET_OBJECTS:cairn_objects>
+  COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=cairn_* cairn.o
+  DEPENDS cairn_objects $<TARGET_OBJECTS:cairn_objects>
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_library(cairn_static STATIC cairn.o)
+set_target_properties(cairn_static PROPERTIES
+  OUTPUT_NAME cairn LINKER_LANGUAGE C ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+foreach(library cairn cairn_static)
+  target_include_directories(${library} INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${library} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+endforeach()

@@ -1,0 +1,64 @@
+#include "base/settings.h"
+
+#include "base/error.h"
+#include "base/size.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#define SIZE_EXAMPLES "write a number and perhaps a unit, such as 8GiB, 1.5GB or 4096"
+
+/* An empty variable counts as unset. */
+static const char *variable(const char *name) {
+    const char *value = secure_getenv(name);
+    return value && *value ? value : NULL;
+}
+
+/* *choice is 0 if the variable is unset, 1 for `first` and 2 for `second`. */
+static cairn_status read_choice(const char *name, const char *first, const char *second,
+                                int *choice) {
+    const char *value = variable(name);
+    if (!value) {
+        *choice = 0;
+    } else if (strcasecmp(value, first) == 0) {
+        *choice = 1;
+    } else if (strcasecmp(value, second) == 0) {
+        *choice = 2;
+    } else {
+        return FAIL(CAIRN_BAD_ARGUMENT, "%s is \"%.64s\": set it to %s or %s, or unset it", name,
+                    value, first, second);
+    }
+    return CAIRN_OK;
+}
+
+cairn_status settings_read(settings *out) {
+    static const cairn_backing backings[] = {CAIRN_BACKING_DEFAULT, CAIRN_BACKING_VIRTUAL,
+                                             CAIRN_BACKING_PLAIN};
+    int choice = 0;
+    TRY(read_choice("CAIRN_DRIVER", "sim", "cuda", &choice));
+    out->simulated = choice == 1;
+    TRY(read_choice("CAIRN_BACKING", "virtual", "plain", &choice));
+    out->backing = backings[choice];
+
+    out->limit = SIZE_MAX;
+    const char *limit = variable("CAIRN_LIMIT");
+    if (limit && (!size_parse(limit, &out->limit) || out->limit == 0)) {
+        return FAIL(CAIRN_BAD_ARGUMENT,
+                    "CAIRN_LIMIT is \"%.64s\", which is not a size above zero: " SIZE_EXAMPLES,
+                    limit);
+    }
+    return CAIRN_OK;
+}
+
+cairn_status cairn_parse_size(size_t *size, const char *text) {
+    if (!size) {
+        return FAIL_NULL(size);
+    }
+    if (!text) {
+        return FAIL_NULL(text);
+    }
+    if (!size_parse(text, size)) {
+        return FAIL(CAIRN_BAD_ARGUMENT, "\"%.64s\" is not a size: " SIZE_EXAMPLES, text);
+    }
+    return CAIRN_OK;
+}

@@ -1,0 +1,73 @@
+#include "driver/library.h"
+
+#include "base/error.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DRIVER_FILE "libcuda.so.1"
+
+bool library_is_simulated(void *library) {
+    return dlsym(library, "cairn_sim_get_counts") != NULL;
+}
+
+static void *open_in(const char *folder, const char *below) {
+    char path[PATH_MAX];
+    const int length = snprintf(path, sizeof path, "%s%s/" DRIVER_FILE, folder, below);
+    return length < (int)sizeof path ? dlopen(path, RTLD_NOW) : NULL;
+}
+
+/* The folder of the shared library or program that holds this code. */
+static bool find_own_folder(char *folder) {
+    static const char anchor = 0;
+    Dl_info info;
+    struct link_map *module = NULL;
+    if (!dladdr1(&anchor, &info, (void **)&module, RTLD_DL_LINKMAP) ||
+        !realpath(*module->l_name ? module->l_name : "/proc/self/exe", folder)) {
+        return false;
+    }
+    *strrchr(folder, '/') = '\0';
+    return true;
+}
+
+static void *open_simulator(void) {
+    /* A program linked against the simulator must share that copy with us. */
+    void *library = dlopen(DRIVER_FILE, RTLD_NOW | RTLD_NOLOAD);
+    if (library && library_is_simulated(library)) {
+        return library;
+    }
+    char own[PATH_MAX];
+    if (find_own_folder(own)) {
+        static const char *const nearby[] = {"/sim", "/cairn/sim", "/" SIM_FROM_BIN};
+        for (size_t i = 0; i < sizeof nearby / sizeof *nearby; i++) {
+            library = open_in(own, nearby[i]);
+            if (library) {
+                return library;
+            }
+        }
+    }
+    /* A program that links cairn statically can be anywhere. */
+    library = open_in(SIM_INSTALLED, "");
+    return library ? library : open_in(SIM_BUILT, "");
+}
+
+cairn_status library_open(bool simulated, void **library) {
+    *library = simulated ? open_simulator() : dlopen(DRIVER_FILE, RTLD_NOW);
+    if (*library) {
+        return CAIRN_OK;
+    }
+    if (simulated) {
+        return FAIL(CAIRN_NO_DRIVER,
+                    "CAIRN_DRIVER is sim, but the simulated driver is neither beside cairn nor in "
+                    "%s. Install it, or unset CAIRN_DRIVER and put its folder on LD_LIBRARY_PATH",
+                    SIM_INSTALLED);
+    }
+    return FAIL(CAIRN_NO_DRIVER,
+                "no CUDA driver (%s). Install an NVIDIA driver for CUDA 12 or later, or set "
+                "CAIRN_DRIVER=sim to run on the simulated driver",
+                dlerror()); // NOLINT(concurrency-mt-unsafe): glibc keeps it for each thread
+}

@@ -1,0 +1,11 @@
+/* Finds the shared library that is the driver. It is never closed: its callbacks outlive us. */
+#ifndef CAIRN_DRIVER_LIBRARY_H
+#define CAIRN_DRIVER_LIBRARY_H
+
+#include "cairn.h"
+
+cairn_status library_open(bool simulated, void **library);
+
+bool library_is_simulated(void *library);
+
+#endif

@@ -1,0 +1,156 @@
+/* The allocation calls. The common case asks the driver which stream it has, and takes a block
+ * from that stream's lane; everything else goes through allocate_slowly. */
+#include "base/error.h"
+#include "pool/live.h"
+#include "pool/registry.h"
+#include "pool/shortage.h"
+#include "pool/site.h"
+
+/* Far above any device, and low enough that sizes can be added and indexed. */
+#define LARGEST_REQUEST (INDEX_SIZE_LIMIT / 2)
+#define LARGEST_ALIGNMENT (4 * GIB)
+
+ALWAYS_INLINE bool is_ordinary_size(size_t size) {
+    return size - 1 < LARGEST_REQUEST;
+}
+
+ALWAYS_INLINE bool is_alignment(size_t alignment) {
+    return alignment - 1 < LARGEST_ALIGNMENT && (alignment & (alignment - 1)) == 0;
+}
+
+ALWAYS_INLINE request make_request(size_t size, size_t alignment) {
+    return (request){size, round_up(size, BLOCK_UNIT), size_max(alignment, BLOCK_UNIT)};
+}
+
+/* With the lane locked. Gives the block, taken out, and its place in the table. */
+ALWAYS_INLINE block *take_from_lane(lane *l, const request *r, table_entry **entry) {
+    if (UNLIKELY(l->spares.count < 2) && !spares_reserve(&l->spares, 2)) {
+        return NULL;
+    }
+    range_index *index = &l->free[zone_of(r->size)];
+    if (r->alignment > BLOCK_UNIT) {
+        uintptr_t start = 0;
+        block *b = site_in_index(index, r, &start);
+        *entry = b ? table_place(start, r->size) : NULL;
+        return *entry ? index_carve(index, b, start, r->size, &l->spares) : NULL;
+    }
+    block *b = index_find(index, r->size);
+    *entry = LIKELY(b) ? table_place(block_start(b), r->size) : NULL;
+    if (UNLIKELY(!*entry)) {
+        return NULL;
+    }
+    index_take(index, b, r->size, &l->spares);
+    return b;
+}
+
+/* `p` is NULL for the pool behind cairn_alloc. */
+ALWAYS_INLINE bool allocate_in_lane(const pool *p, drv_id id, const request *r, void **ptr) {
+    lane *l = LOAD_ACQUIRE(*(p ? pool_lane_slot(p, id) : default_lane_slot(id)));
+    if (UNLIKELY(!l)) {
+        return false;
+    }
+    lane_lock(l);
+    const bool is_ours = l->id == id && (p ? l->pool == p : l->serves_cairn_alloc);
+    table_entry *entry = NULL;
+    block *b = LIKELY(is_ours) ? take_from_lane(l, r, &entry) : NULL;
+    if (UNLIKELY(!b)) {
+        lane_unlock(l);
+        return false;
+    }
+    *ptr = (void *)block_start(b);
+    const bool owes = live_begin(l, b, r->asked, entry);
+    lane_unlock(l);
+    if (UNLIKELY(owes)) {
+        ledger_settle(&l->pool->ledger, &l->account);
+    }
+    return true;
+}
+
+static cairn_status allocate_in_call(pool **p, const stream_call *call, const request *r,
+                                     void **ptr) {
+    /* A thread with no current context gets here every time. */
+    if (call->entered && call->order == CALL_ORDERED && r->size <= LARGEST_REQUEST &&
+        allocate_in_lane(*p, call->id, r, ptr)) {
+        return CAIRN_OK;
+    }
+    registry_bury_lost_memory();
+    pool *serving = *p;
+    TRY(serving ? registry_admit(serving, call->context)
+                : registry_default_pool(call->context, &serving));
+    *p = serving;
+    return shortage_allocate(serving, call, r, ptr);
+}
+
+static cairn_status check_arguments(const char *function, size_t size, size_t alignment) {
+    if (!is_alignment(alignment)) {
+        return FAIL(CAIRN_BAD_ARGUMENT, "%s: the alignment is %zu, not a power of two up to %s",
+                    function, alignment, SIZE_TEXT(LARGEST_ALIGNMENT));
+    }
+    if (size > PTRDIFF_MAX) {
+        return FAIL(CAIRN_BAD_ARGUMENT,
+                    "%s: the size is %zu, which is %td as a signed number: it has overflowed",
+                    function, size, (ptrdiff_t)size);
+    }
+    return CAIRN_OK;
+}
+
+static NEVER_INLINE cairn_status allocate_slowly(const char *function, pool *p, void **ptr,
+                                                 size_t size, size_t alignment,
+                                                 cairn_stream stream) {
+    if (!ptr) {
+        return FAIL(CAIRN_BAD_ARGUMENT, "%s: `ptr` is NULL", function);
+    }
+    *ptr = NULL;
+    TRY(check_arguments(function, size, alignment));
+    if (p) {
+        TRY(registry_check(function, p));
+    }
+    if (size == 0) {
+        return CAIRN_OK;
+    }
+    const request r = make_request(size, alignment);
+    shortage state = {0};
+    do {
+        stream_call call;
+        TRY(call_begin(&call, stream, p ? p->store.device : CAIRN_CURRENT_DEVICE,
+                       p ? p->home : NULL));
+        const cairn_status status = allocate_in_call(&p, &call, &r, ptr);
+        call_end(&call);
+        if (status != CAIRN_OUT_OF_MEMORY || !p) {
+            return status;
+        }
+    } while (shortage_ask_user(&state, p, &r));
+    return shortage_report(p, &r);
+}
+
+ALWAYS_INLINE cairn_status allocate(const char *function, pool *p, void **ptr, size_t size,
+                                    size_t alignment, cairn_stream stream) {
+    drv_id id;
+    if (LIKELY(ptr && is_ordinary_size(size) && is_alignment(alignment) &&
+               stream_identify(stream, &id))) {
+        const request r = make_request(size, alignment);
+        if (LIKELY(allocate_in_lane(p, id, &r, ptr))) {
+            return CAIRN_OK;
+        }
+    }
+    return allocate_slowly(function, p, ptr, size, alignment, stream);
+}
+
+cairn_status cairn_alloc(void **ptr, size_t size, cairn_stream stream) {
+    return allocate(__func__, NULL, ptr, size, BLOCK_UNIT, stream);
+}
+
+cairn_status cairn_alloc_aligned(void **ptr, size_t size, size_t alignment, cairn_stream stream) {
+    return allocate(__func__, NULL, ptr, size, alignment, stream);
+}
+
+cairn_status cairn_pool_alloc(cairn_pool p, void **ptr, size_t size, size_t alignment,
+                              cairn_stream stream) {
+    if (UNLIKELY(!p)) {
+        if (ptr) {
+            *ptr = NULL;
+        }
+        return FAIL_NULL(pool);
+    }
+    return allocate(__func__, p, ptr, size, alignment ? alignment : BLOCK_UNIT, stream);
+}

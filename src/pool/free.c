@@ -1,0 +1,306 @@
+/* cairn_free and cairn_mark_used. The common free puts the block in its stream's lane; one that
+ * has further uses, or no ordered stream, goes through free_slowly. */
+#include "base/error.h"
+#include "pool/barrier.h"
+#include "pool/live.h"
+#include "pool/registry.h"
+#include "pool/release.h"
+
+/* Says that the pointer was not live, while a lock keeps us from explaining why. */
+#define NOT_LIVE CAIRN_BUSY
+
+/* With the lane locked. True if its pool should now shed idle memory. */
+static NEVER_INLINE bool prepare_to_shed(lane *l, size_t freed, drv_stream stream) {
+    l->unshed += freed;
+    const bool is_due =
+        l->unshed >= l->pool->store.granule || l->account.frees == l->account.allocations;
+    if (!is_due || l->pool->store.held <= l->pool->max_idle) {
+        return false;
+    }
+    l->unshed = 0;
+    return l->logged == 0 || lane_cover(l, stream) == DRV_SUCCESS;
+}
+
+/* Unlocks the lane. True if its pool should now shed. */
+ALWAYS_INLINE bool put_and_unlock(lane *l, block *b, drv_stream stream) {
+    const size_t size = b->size;
+    lane_put(l, b, stream);
+    const bool sheds = UNLIKELY(l->sheds) && prepare_to_shed(l, size, stream);
+    lane_unlock(l);
+    return sheds;
+}
+
+/* With `origin` locked: the stream's lane in the same pool, locked too, if that takes no wait. */
+ALWAYS_INLINE lane *try_other_lane(const lane *origin, drv_id id) {
+    lane *l = LOAD_ACQUIRE(*pool_lane_slot(origin->pool, id));
+    if (!l || !spin_try_lock(&l->account.lock)) {
+        return NULL;
+    }
+    if (l->id != id || l->pool != origin->pool) {
+        lane_unlock(l);
+        return NULL;
+    }
+    return l;
+}
+
+ALWAYS_INLINE bool free_to_lane(uintptr_t address, drv_stream stream, drv_id id) {
+    lane *origin = NULL;
+    block *b = live_lock(address, &origin);
+    if (UNLIKELY(!b)) {
+        return false;
+    }
+    lane *l = NULL;
+    if (LIKELY(!b->attachment)) {
+        l = LIKELY(origin->id == id) ? origin : try_other_lane(origin, id);
+    }
+    if (UNLIKELY(!l)) {
+        lane_unlock(origin);
+        return false;
+    }
+    live_end(origin, b);
+    if (l != origin) {
+        lane_unlock(origin);
+    }
+    if (UNLIKELY(put_and_unlock(l, b, stream))) {
+        release_excess(l->pool);
+    }
+    return true;
+}
+
+/* A live block's pool, and the call that is about to change it. */
+typedef struct change {
+    uintptr_t address;
+    pool *pool;
+    stream_call call;
+    use *uses; /* what the block must wait for, besides its own uses */
+    bool sheds;
+} change;
+
+/* With the pool locked. Locks the block's origin. */
+static block *lock_again(const change *c, lane **origin) {
+    block *b = live_lock(c->address, origin);
+    if (b && (*origin)->pool != c->pool) {
+        lane_unlock(*origin);
+        return NULL;
+    }
+    return b;
+}
+
+static bool may_use_pool(const pool *p, const context *ctx) {
+    return ctx->device == p->store.device || (p->store.peers >> ctx->device & 1);
+}
+
+static cairn_status add_graph_use(capture *cap, void *uses) {
+    return uses_add(uses, NULL, NO_STREAM_ID, cap);
+}
+
+/* Waits for every context that could be using the block. Where a capture forbids that, the block
+ * waits instead: for the context's work, and for the graphs, which may have captured it. */
+static cairn_status wait_for_all_work(change *c) {
+    for (int device = 0; device < driver.devices; device++) {
+        if (device == c->pool->store.device || (c->pool->store.peers >> device & 1)) {
+            TRY(context_meet_all(device));
+        }
+    }
+    for (context *ctx = context_first(); ctx; ctx = ctx->next) {
+        if (!may_use_pool(c->pool, ctx)) {
+            continue;
+        }
+        const drv_result result =
+            capture_forbids_fence(ctx) ? DRV_CAPTURE_UNSUPPORTED : context_synchronize(ctx);
+        TRY(result == DRV_CAPTURE_UNSUPPORTED
+                ? uses_add(&c->uses, ctx, NO_STREAM_ID, NULL)
+                : driver_status(result, "waiting for the device's work"));
+    }
+    return c->uses ? capture_each_open(add_graph_use, (void *)&c->uses) : CAIRN_OK;
+}
+
+/* Those uses that wait_for_all_work has seen to. */
+static use *drop_awaited_uses(const pool *p, use *list) {
+    for (use **link = &list; *link;) {
+        use *u = *link;
+        if (!u->capture && may_use_pool(p, u->context)) {
+            *link = u->next;
+            u->next = NULL;
+            uses_free(u);
+        } else {
+            link = &u->next;
+        }
+    }
+    return list;
+}
+
+static bool was_allocated_in(const use *list, const capture *cap) {
+    while (list && !(list->capture == cap && list->allocated_there)) {
+        list = list->next;
+    }
+    return list != NULL;
+}
+
+/* Whether the block can go straight to the call's lane. In a capture, one from outside cannot: the
+ * graph may read it, and must find it unchanged each time it runs. */
+static bool goes_to_lane(const change *c, const use *uses) {
+    if (c->call.order == CALL_CAPTURING) {
+        return was_allocated_in(uses, c->call.capture) && !uses->next;
+    }
+    return c->call.order == CALL_ORDERED && !uses;
+}
+
+static cairn_status mark_captured_free(lane *l, drv_stream stream) {
+    drv_result result = marker_hold_back(&l->marker, stream);
+    if (result == DRV_SUCCESS) {
+        result = marker_record(&l->marker, stream);
+    }
+    return driver_status(result, "ordering a capture");
+}
+
+/* With `origin` locked, which it unlocks. */
+static cairn_status end_in_lane(change *c, lane *origin, block *b, lane *l) {
+    const cairn_status status =
+        c->call.order == CALL_CAPTURING ? mark_captured_free(l, c->call.stream) : CAIRN_OK;
+    if (status == CAIRN_OK) {
+        uses_free(b->attachment);
+        live_end(origin, b);
+    }
+    lane_unlock(origin);
+    TRY(status);
+    lane_lock(l);
+    if (c->call.order == CALL_ORDERED) {
+        c->sheds = put_and_unlock(l, b, c->call.stream);
+    } else {
+        index_put(&l->free[b->zone], b, &c->pool->spares);
+        lane_unlock(l);
+    }
+    return CAIRN_OK;
+}
+
+static cairn_status prepare_to_park(change *c, use *own_uses) {
+    const stream_call *call = &c->call;
+    if (call->order == CALL_ORDERED) {
+        TRY(uses_add(&c->uses, call->context, call->id, NULL));
+    } else if (call->order == CALL_CAPTURING) {
+        TRY(add_graph_use(call->capture, (void *)&c->uses));
+        if (!was_allocated_in(own_uses, call->capture)) {
+            /* Work from before the capture may be using it, and no event can be put behind that. */
+            TRY(uses_add(&c->uses, call->context, NO_STREAM_ID, NULL));
+        }
+    }
+    TRY(uses_prepare(c->pool, c->uses));
+    return uses_prepare(c->pool, own_uses);
+}
+
+/* With `origin` locked, which it unlocks. */
+static cairn_status end_in_barriers(change *c, lane *origin, block *b) {
+    if (c->call.order == CALL_UNORDERED && !c->uses) {
+        b->attachment = drop_awaited_uses(c->pool, b->attachment);
+    }
+    use *own_uses = b->attachment;
+    const cairn_status status = prepare_to_park(c, own_uses);
+    if (status == CAIRN_OK) {
+        live_end(origin, b);
+    }
+    lane_unlock(origin);
+    TRY(status);
+    b->count = 0;
+    uses_park(own_uses, b);
+    uses_park(c->uses, b);
+    c->uses = NULL;
+    if (b->count == 0) {
+        pool_put_idle(c->pool, b);
+    }
+    barriers_record(c->pool, &c->call);
+    c->sheds = c->pool->max_idle != SIZE_MAX;
+    return CAIRN_OK;
+}
+
+static cairn_status free_locked(change *c) {
+    lane *l = NULL;
+    if (c->call.order != CALL_UNORDERED) {
+        TRY(lane_for_call(c->pool, &c->call, &l));
+    }
+    lane *origin = NULL;
+    block *b = lock_again(c, &origin);
+    if (!b) {
+        return NOT_LIVE;
+    }
+    return l && goes_to_lane(c, b->attachment) ? end_in_lane(c, origin, b, l)
+                                               : end_in_barriers(c, origin, b);
+}
+
+static cairn_status free_in_call(change *c) {
+    /* A thread with no current context, or another device's, gets here every time. */
+    if (c->call.entered && c->call.order == CALL_ORDERED &&
+        free_to_lane(c->address, c->call.stream, c->call.id)) {
+        return CAIRN_OK;
+    }
+    if (c->call.order == CALL_UNORDERED) {
+        TRY(wait_for_all_work(c));
+    }
+    pool_lock(c->pool);
+    const cairn_status status = free_locked(c);
+    pool_unlock(c->pool);
+    if (c->sheds) {
+        release_excess(c->pool);
+    }
+    return status;
+}
+
+static cairn_status mark_in_call(change *c) {
+    const stream_call *call = &c->call;
+    pool_lock(c->pool);
+    barriers_record(c->pool, call);
+    lane *origin = NULL;
+    block *b = lock_again(c, &origin);
+    cairn_status status = NOT_LIVE;
+    if (b) {
+        use *uses = b->attachment;
+        status = call->capture ? add_graph_use(call->capture, (void *)&uses)
+                               : uses_add(&uses, call->context, call->id, NULL);
+        b->attachment = uses;
+        lane_unlock(origin);
+    }
+    pool_unlock(c->pool);
+    return status;
+}
+
+static cairn_status change_block(const char *function, void *ptr, drv_stream stream,
+                                 cairn_status (*in_call)(change *c)) {
+    TRY(driver_load());
+    registry_bury_lost_memory();
+    change c = {.address = (uintptr_t)ptr};
+    lane *origin = NULL;
+    if (!live_lock(c.address, &origin)) {
+        return live_refuse(function, ptr);
+    }
+    c.pool = origin->pool;
+    context *hint = origin->marker.context;
+    lane_unlock(origin);
+
+    TRY(call_begin(&c.call, stream, c.pool->store.device, hint));
+    const cairn_status status = in_call(&c);
+    call_end(&c.call);
+    uses_free(c.uses);
+    return status == NOT_LIVE ? live_refuse(function, ptr) : status;
+}
+
+static NEVER_INLINE cairn_status free_slowly(void *ptr, drv_stream stream) {
+    /* In a forked child the memory is the parent's; after shutdown it is gone. */
+    if (!ptr || driver_is_forked()) {
+        return CAIRN_OK;
+    }
+    const bool was_loaded = LOAD_ACQUIRE(driver.ready);
+    const cairn_status status = change_block("cairn_free", ptr, stream, free_in_call);
+    return status == CAIRN_NO_DRIVER && was_loaded ? CAIRN_OK : status;
+}
+
+cairn_status cairn_free(void *ptr, cairn_stream stream) {
+    drv_id id;
+    if (LIKELY(ptr && stream_identify(stream, &id) && free_to_lane((uintptr_t)ptr, stream, id))) {
+        return CAIRN_OK;
+    }
+    return free_slowly(ptr, stream);
+}
+
+cairn_status cairn_mark_used(void *ptr, cairn_stream stream) {
+    return ptr ? change_block(__func__, ptr, stream, mark_in_call) : CAIRN_OK;
+}

@@ -1,0 +1,21 @@
+/* Finds a request new memory: from the driver, or by moving chunks that lie unused elsewhere. */
+#ifndef CAIRN_POOL_GROW_H
+#define CAIRN_POOL_GROW_H
+
+#include "pool/site.h"
+
+typedef enum grow_mode {
+    GROW_FREELY,
+    GROW_TIGHTLY,  /* move all that can move, and take nothing ahead of need */
+    GROW_DOUBTING, /* and ask the driver even if it reports too little: some understate it */
+} grow_mode;
+
+/* How much the pool may hold before it prefers moving memory to taking more. `crest` is the peak
+ * of live bytes, with the request. Needs the pool's lock. */
+size_t grow_allowance(pool *p, size_t crest);
+
+/* Needs the pool and the lane locked. Gives the block with no holder. CAIRN_OUT_OF_MEMORY comes
+ * with no message. */
+cairn_status grow(const search *s, size_t crest, grow_mode mode, block **out);
+
+#endif

@@ -1,0 +1,223 @@
+#include "pool/harvest.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "pool/barrier.h"
+
+#include <stdlib.h>
+
+/* In microseconds. */
+enum { FIRST_PATIENCE = 2000, MOST_PATIENCE = 500000, QUIET_BEFORE_A_FENCE = 10000 };
+
+#define RICH_LANE (32 * MIB)
+#define STRANDED_BEFORE_A_FENCE (256 * MIB)
+
+/* Where the pieces of a lane's blocks go. */
+typedef struct sorting {
+    pool *pool;
+    lane *lane;
+    barrier *covered;   /* NULL if the marker has passed */
+    barrier *uncovered; /* NULL if they stay */
+} sorting;
+
+static int by_start(const void *a, const void *b) {
+    const uintptr_t left = ((const extent *)a)->start;
+    const uintptr_t right = ((const extent *)b)->start;
+    return (left > right) - (left < right);
+}
+
+/* Leaves the log in address order, with no two entries touching. */
+static void tidy_log(lane *l) {
+    qsort(l->log, l->logged, sizeof *l->log, by_start);
+    unsigned kept = 0;
+    for (unsigned i = 0; i < l->logged; i++) {
+        if (kept > 0 && l->log[i].start <= l->log[kept - 1].end) {
+            l->log[kept - 1].end = size_max(l->log[kept - 1].end, l->log[i].end);
+        } else {
+            l->log[kept++] = l->log[i];
+        }
+    }
+    l->logged = kept;
+}
+
+/* The first entry of a tidy log that ends after `address`, or an empty one past all addresses. */
+static extent log_after(const lane *l, uintptr_t address) {
+    unsigned low = 0;
+    unsigned high = l->logged;
+    while (low < high) {
+        const unsigned middle = (low + high) / 2;
+        if (l->log[middle].end > address) {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    return low < l->logged ? l->log[low] : (extent){UINTPTR_MAX, UINTPTR_MAX};
+}
+
+static void sort_block(const sorting *to, block *b) {
+    while (b) {
+        const extent logged = log_after(to->lane, block_start(b));
+        const bool is_covered = logged.start > block_start(b);
+        const uintptr_t edge = is_covered ? logged.start : logged.end;
+        block *rest =
+            edge < block_end(b) ? block_split(b, edge - block_start(b), &to->pool->spares) : NULL;
+        barrier *waiting = is_covered ? to->covered : to->uncovered;
+        if (waiting) {
+            barrier_add(waiting, b);
+        } else if (is_covered) {
+            pool_put_idle(to->pool, b);
+        } else {
+            index_put(&to->lane->free[b->zone], b, &to->pool->spares);
+        }
+        b = rest;
+    }
+}
+
+static cairn_status prepare_sorting(sorting *to, harvest_depth depth) {
+    pool *p = to->pool;
+    lane *l = to->lane;
+    context *ctx = l->marker.context;
+    if (l->logged > 0 && context_probe(ctx) == DRV_CONTEXT_DESTROYED) {
+        l->logged = 0;
+    }
+    tidy_log(l);
+    if (!spares_reserve(&p->spares, (size_t)2 * l->logged)) {
+        return FAIL_HOST_MEMORY();
+    }
+    if (depth == HARVEST_UNCOVERED_TOO && l->logged > 0) {
+        to->uncovered = barrier_unrecorded(p, ctx, NO_STREAM_ID);
+        if (!to->uncovered) {
+            return FAIL_HOST_MEMORY();
+        }
+    }
+    if (marker_query(&l->marker) != DRV_SUCCESS) {
+        to->covered = barrier_make(p, ctx, l->id);
+        if (!to->covered) {
+            return FAIL_HOST_MEMORY();
+        }
+    }
+    return CAIRN_OK;
+}
+
+cairn_status harvest_lane(pool *p, lane *l, harvest_depth depth) {
+    sorting to = {.pool = p, .lane = l};
+    const size_t before = lane_free_bytes(l);
+    if (before > 0) {
+        TRY(prepare_sorting(&to, depth));
+    }
+    for (unsigned zone = 0; zone < ZONES && before > 0; zone++) {
+        block *list = index_take_all(&l->free[zone]);
+        while (list) {
+            block *next = list->link;
+            sort_block(&to, list);
+            list = next;
+        }
+    }
+    if (to.covered && to.covered->blocks) {
+        to.covered->marker = l->marker;
+        l->marker.event = NULL;
+        barrier_enqueue(p, to.covered);
+    } else if (to.covered) {
+        barrier_abandon(to.covered);
+    }
+    marker_clear(&l->marker); /* all that is left is in the log */
+    if (lane_free_bytes(l) == 0) {
+        l->logged = 0;
+        l->uncovered = 0;
+    }
+    STORE_RELAXED(l->offers, false);
+    l->was_harvested |= lane_free_bytes(l) < before;
+    lane_reward(l);
+    return CAIRN_OK;
+}
+
+/* For how long, at least, the locked lane has not allocated. */
+static uint64_t quiet_time(lane *l, uint64_t now) {
+    if (l->allocations_seen != l->account.allocations) {
+        l->allocations_seen = l->account.allocations;
+        l->quiet_since = now;
+    }
+    return now - l->quiet_since;
+}
+
+static bool can_spare(lane *l, uint64_t now) {
+    return quiet_time(l, now) >= l->patience || LOAD_ACQUIRE(l->marker.context->dead);
+}
+
+void harvest_quiet(pool *p, const lane *except, size_t wanted) {
+    const uint64_t now = clock_microseconds();
+    size_t found = 0;
+    for (lane **link = &p->lanes; *link; link = &(*link)->next) {
+        lane *l = *link;
+        if (l == except || !LOAD_RELAXED(l->offers) || !spin_try_lock(&l->account.lock)) {
+            continue;
+        }
+        const size_t before = lane_free_bytes(l);
+        if (can_spare(l, now)) {
+            harvest_lane(p, l, HARVEST_COVERED);
+        }
+        found += before - lane_free_bytes(l);
+        lane_unlock(l);
+        if (found >= wanted) {
+            /* A stream that frees what others allocate will have more next time. */
+            *link = l->next;
+            l->next = p->lanes;
+            p->lanes = l;
+            return;
+        }
+    }
+}
+
+static bool is_stranded(lane *l, uint64_t now) {
+    return quiet_time(l, now) >= size_max(l->patience, QUIET_BEFORE_A_FENCE);
+}
+
+void harvest_surplus(pool *p, const lane *except, size_t crest) {
+    const uint64_t now = clock_microseconds();
+    size_t stranded = barriers_unrecorded_bytes(p);
+    for (lane *l = p->lanes; l; l = l->next) {
+        if (l == except) {
+            continue;
+        }
+        lane_lock(l);
+        const bool has_surplus = lane_free_bytes(l) >= RICH_LANE || can_spare(l, now);
+        if (has_surplus && (LOAD_RELAXED(l->offers) || LOAD_ACQUIRE(l->marker.context->dead))) {
+            harvest_lane(p, l, HARVEST_COVERED);
+            p->churn += p->store.granule;
+        }
+        stranded += is_stranded(l, now) ? lane_free_bytes(l) : 0;
+        lane_unlock(l);
+    }
+    /* A fence ruins a capture that we have not seen, so it has to be worth that risk. */
+    if (!driver.context_record || stranded < size_max(STRANDED_BEFORE_A_FENCE, crest / 4)) {
+        return;
+    }
+    for (lane *l = p->lanes; l; l = l->next) {
+        lane_lock(l);
+        if (l != except && is_stranded(l, now)) {
+            harvest_lane(p, l, HARVEST_UNCOVERED_TOO);
+        }
+        lane_unlock(l);
+    }
+    barriers_fence(p);
+}
+
+cairn_status harvest_all(pool *p, const lane *except, harvest_depth depth) {
+    for (lane *l = p->lanes; l; l = l->next) {
+        if (l != except && (depth == HARVEST_UNCOVERED_TOO || LOAD_RELAXED(l->offers))) {
+            lane_lock(l);
+            const cairn_status status = harvest_lane(p, l, depth);
+            lane_unlock(l);
+            TRY(status);
+        }
+    }
+    return CAIRN_OK;
+}
+
+void harvest_regret(lane *l) {
+    if (l->was_harvested) {
+        l->was_harvested = false;
+        l->patience = size_min(size_max(4 * l->patience, FIRST_PATIENCE), MOST_PATIENCE);
+    }
+}

@@ -1,0 +1,124 @@
+/* A stream-ordered pool. Every block of its segments is in exactly one of these places:
+ *
+ *   live      in the user's hands
+ *   a lane    free, but work on that lane's stream may still use it          (lane.h)
+ *   a barrier free, and waiting for some work or a graph to end              (barrier.h)
+ *   idle      free, and safe for every stream
+ *   doomed    about to be unmapped
+ *   gaps      addresses with no memory behind them
+ *
+ * The common calls touch one lane and nothing else. All the rest is under the pool's lock.
+ * Locks are taken in this order: the registry's, a pool's, its ledger's, one lane's. Nobody waits
+ * for the GPU while holding any of them. */
+#ifndef CAIRN_POOL_POOL_H
+#define CAIRN_POOL_POOL_H
+
+#include "driver/call.h"
+#include "range/index.h"
+#include "range/table.h"
+#include "trace/ledger.h"
+#include "vm/segment.h"
+
+#include <pthread.h>
+
+/* Blocks of very different sizes live in different segments, so that a small block does not keep a
+ * large chunk from moving. The bounds are the table's, which then stays dense. */
+enum { ZONE_TINY, ZONE_SMALL, ZONE_LARGE, ZONES };
+
+ALWAYS_INLINE unsigned zone_of(size_t size) {
+    return (unsigned)(size >> TABLE_MIDDLE_BITS != 0) + (unsigned)(size >> TABLE_COARSE_BITS != 0);
+}
+
+/* Unlikely values, so that a pointer to something else is not taken for a pool. */
+typedef enum pool_state {
+    POOL_OPEN = 0x6e726163,
+    POOL_CLOSED, /* destroyed, but a graph or a failed release still holds memory */
+    POOL_VACANT
+} pool_state;
+
+enum { LANE_BUCKETS = 512 };
+
+typedef struct lane lane;
+typedef struct barrier barrier;
+
+typedef struct barrier_lists {
+    barrier *recorded; /* oldest first */
+    barrier *last_recorded;
+    barrier *unrecorded;
+    barrier *graphs;
+    uint64_t serial; /* of the newest */
+    uint64_t sealed; /* unrecorded barriers up to this serial take no more blocks */
+} barrier_lists;
+
+/* Records are reused but never freed, so a stale handle can be told from a good one. */
+typedef struct cairn_pool_st {
+    _Atomic pool_state state;
+    struct cairn_pool_st *next; /* constant */
+
+    /* Constant while open. */
+    bool is_default;
+    bool is_plain;
+    size_t max_idle; /* SIZE_MAX keeps all */
+
+    ledger ledger;
+
+    pthread_mutex_t lock;
+    _Atomic(context *) home; /* of a plain pool's memory */
+    store store;
+    segment *segments;
+    spares spares;
+    block *doomed;
+    unsigned releasing; /* segments being freed while the lock is let go */
+    barrier_lists barriers;
+
+    lane *lanes; /* of ordered streams, the most recently useful first */
+    size_t lane_count;
+    lane *capture_lanes;
+    lane *unordered_lane;
+    lane *spare_lanes;
+    lane *all_lanes;
+
+    size_t churn;       /* work spent on staying small since the crest last rose */
+    size_t churn_crest; /* the crest at that time */
+    size_t zone_mapped[ZONES];
+    uint64_t refills;
+    uint64_t failures;
+    uint64_t moved_bytes;
+
+    lane *buckets[LANE_BUCKETS];
+    range_index idle[ZONES];
+    range_index gaps[ZONES];
+} pool;
+
+typedef struct request {
+    size_t asked;
+    size_t size; /* rounded up to BLOCK_UNIT */
+    size_t alignment;
+} request;
+
+static inline void pool_lock(pool *p) {
+    pthread_mutex_lock(&p->lock);
+}
+
+static inline void pool_unlock(pool *p) {
+    pthread_mutex_unlock(&p->lock);
+}
+
+static inline void pool_put_idle(pool *p, block *b) {
+    index_put(&p->idle[b->zone], b, &p->spares);
+}
+
+static inline void pool_doom(pool *p, block *b) {
+    b->link = p->doomed;
+    p->doomed = b;
+}
+
+static inline segment *pool_segment_of(const pool *p, uintptr_t address) {
+    segment *seg = p->segments;
+    while (seg && address - seg->base >= seg->size) {
+        seg = seg->next;
+    }
+    return seg;
+}
+
+#endif

@@ -1,0 +1,310 @@
+#include "pool/registry.h"
+
+#include "base/error.h"
+#include "pool/lane.h"
+#include "pool/release.h"
+
+#include <stdlib.h>
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic(pool *) pools;
+static _Atomic(pool *) virtual_defaults[MAX_DEVICES];
+static atomic_bool has_plain_pools;
+
+pool *registry_first(void) {
+    return LOAD_ACQUIRE(pools);
+}
+
+cairn_status registry_check(const char *function, const pool *p) {
+    if (!p) {
+        return FAIL(CAIRN_BAD_ARGUMENT, "%s: `pool` is NULL", function);
+    }
+    TRY(driver_load());
+    if (p->state != POOL_OPEN) {
+        return FAIL(CAIRN_BAD_ARGUMENT, "%s: %p is not a pool, or the pool was destroyed", function,
+                    (const void *)p);
+    }
+    registry_bury_lost_memory();
+    return CAIRN_OK;
+}
+
+static bool has_lost_its_home(const pool *p) {
+    context *home = p->home;
+    return home && context_probe(home) == DRV_CONTEXT_DESTROYED;
+}
+
+void registry_bury_lost_memory(void) {
+    for (pool *p = has_plain_pools ? registry_first() : NULL; p; p = p->next) {
+        if (has_lost_its_home(p)) {
+            pool_lock(p);
+            if (has_lost_its_home(p)) {
+                release_lost(p);
+            }
+            pool_unlock(p);
+        }
+    }
+}
+
+/* With the registry locked. */
+static pool *find_vacant_record(void) {
+    pool *p = pools;
+    while (p && p->state != POOL_VACANT) {
+        p = p->next;
+    }
+    if (!p) {
+        p = calloc(1, sizeof *p);
+        if (p) {
+            pthread_mutex_init(&p->lock, NULL);
+            p->state = POOL_VACANT;
+            p->next = pools;
+            pools = p;
+        }
+    }
+    return p;
+}
+
+/* With the registry locked. */
+static cairn_status open_pool(int device, const cairn_pool_options *options, bool is_default,
+                              pool **out) {
+    const cairn_backing backing = options->backing == CAIRN_BACKING_DEFAULT
+                                      ? store_default_backing(device)
+                                      : options->backing;
+    if (backing == CAIRN_BACKING_VIRTUAL && !driver.facts[device].virtual_memory) {
+        return FAIL(CAIRN_UNSUPPORTED,
+                    "device %d has no virtual memory management. Ask for the plain backing, or "
+                    "leave the choice to cairn",
+                    device);
+    }
+    pool *p = find_vacant_record();
+    if (!p) {
+        return FAIL_HOST_MEMORY();
+    }
+    pool_lock(p);
+    p->is_default = is_default;
+    p->is_plain = backing == CAIRN_BACKING_PLAIN;
+    p->max_idle = options->max_idle > 0 ? size_min(options->max_idle, PTRDIFF_MAX) : SIZE_MAX;
+    p->store.device = device;
+    p->store.granule = driver.facts[device].granule;
+    p->store.limit = options->limit > 0 ? options->limit : SIZE_MAX;
+    has_plain_pools |= p->is_plain;
+    p->state = POOL_OPEN;
+    pool_unlock(p);
+    *out = p;
+    return CAIRN_OK;
+}
+
+/* With the pool locked and empty. Its lanes stay, for the record's next life. */
+static void vacate(pool *p) {
+    ledger_restart(&p->ledger, true);
+    for (lane *l = p->all_lanes; l; l = l->next_of_all) {
+        lane_lock(l);
+        l->account.allocations = 0;
+        l->account.frees = 0;
+        lane_unlock(l);
+    }
+    spares_trim(&p->spares, 0);
+    p->home = NULL;
+    p->store.peers = 0;
+    p->store.peak_held = 0;
+    p->failures = 0;
+    p->moved_bytes = 0;
+    p->state = POOL_VACANT;
+}
+
+cairn_status registry_trim(pool *p) {
+    const cairn_status status = release_all(p);
+    pool_lock(p);
+    if (p->state == POOL_CLOSED && !p->segments && !p->lanes && p->releasing == 0) {
+        vacate(p);
+    }
+    pool_unlock(p);
+    return status;
+}
+
+static cairn_status enable_plain_peer(const context *home, int device) {
+    context *peer = NULL;
+    TRY(context_on_device(device, NULL, &peer));
+    drv_result result = context_enter(peer);
+    if (result == DRV_SUCCESS) {
+        result = driver.context_enable_peer(home->handle, 0);
+        context_leave();
+    }
+    return driver_status(result == DRV_PEER_ALREADY_ENABLED ? DRV_SUCCESS : result,
+                         "enabling peer access");
+}
+
+/* With the pool locked. */
+static cairn_status settle_home(pool *p, context *ctx) {
+    if (p->home) {
+        return CAIRN_OK;
+    }
+    if (ctx->device != p->store.device) {
+        TRY(context_on_device(p->store.device, NULL, &ctx));
+    }
+    for (uint64_t peers = p->store.peers; peers; peers &= peers - 1) {
+        TRY(enable_plain_peer(ctx, __builtin_ctzl(peers)));
+    }
+    p->home = ctx;
+    return CAIRN_OK;
+}
+
+cairn_status registry_admit(pool *p, context *ctx) {
+    if (!p->is_plain || p->home == ctx) {
+        return CAIRN_OK;
+    }
+    pool_lock(p);
+    const cairn_status status = settle_home(p, ctx);
+    const context *home = p->home;
+    pool_unlock(p);
+    TRY(status);
+    if (home->dead) {
+        return FAIL_HOST_MEMORY(); /* nothing else keeps its memory from being buried */
+    }
+    if (home != ctx && home->device == ctx->device) {
+        return FAIL(CAIRN_BAD_ARGUMENT,
+                    "a pool with plain backing serves the context that first used it, and this "
+                    "call is in another. Create a pool for each context, or use virtual backing");
+    }
+    return CAIRN_OK;
+}
+
+/* With the registry locked. */
+static cairn_status find_default(context *ctx, pool **out) {
+    pool *homeless = NULL;
+    for (pool *p = pools; p; p = p->next) {
+        if (p->is_default && p->store.device == ctx->device) {
+            if (p->home == ctx) {
+                *out = p;
+                return CAIRN_OK;
+            }
+            homeless = p->home ? homeless : p;
+        }
+    }
+    *out = homeless;
+    if (!homeless) {
+        TRY(open_pool(ctx->device, &(cairn_pool_options){0}, true, out));
+    }
+    if (!(*out)->is_plain) {
+        virtual_defaults[ctx->device] = *out;
+    }
+    return registry_admit(*out, ctx);
+}
+
+cairn_status registry_default_pool(context *ctx, pool **out) {
+    *out = LOAD_ACQUIRE(virtual_defaults[ctx->device]);
+    if (*out) {
+        return CAIRN_OK;
+    }
+    pthread_mutex_lock(&lock);
+    const cairn_status status = find_default(ctx, out);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+cairn_status cairn_default_pool(cairn_pool *pool_out, int device) {
+    if (!pool_out) {
+        return FAIL_NULL(pool);
+    }
+    *pool_out = NULL;
+    TRY(context_resolve_device(&device));
+    pool *p = LOAD_ACQUIRE(virtual_defaults[device]);
+    if (!p) {
+        context *ctx = NULL;
+        registry_bury_lost_memory();
+        TRY(context_on_device(device, NULL, &ctx));
+        TRY(registry_default_pool(ctx, &p));
+    }
+    *pool_out = p;
+    return CAIRN_OK;
+}
+
+static cairn_status check_options(const cairn_pool_options *options, size_t granule) {
+    if ((unsigned)options->backing > CAIRN_BACKING_PLAIN) {
+        return FAIL(CAIRN_BAD_ARGUMENT, "cairn_pool_create: %d is not a backing",
+                    (int)options->backing);
+    }
+    if (options->limit > 0 && options->limit < granule) {
+        return FAIL(CAIRN_BAD_ARGUMENT,
+                    "cairn_pool_create: a limit of %s leaves room for nothing, because the device "
+                    "gives memory in units of %s",
+                    SIZE_TEXT(options->limit), SIZE_TEXT(granule));
+    }
+    for (size_t i = 0; i < sizeof options->reserved / sizeof *options->reserved; i++) {
+        if (options->reserved[i] != 0) {
+            return FAIL(CAIRN_BAD_ARGUMENT, "cairn_pool_create: a reserved option is not zero. "
+                                            "Start from a zeroed cairn_pool_options");
+        }
+    }
+    return CAIRN_OK;
+}
+
+cairn_status cairn_pool_create(cairn_pool *pool_out, int device,
+                               const cairn_pool_options *options) {
+    static const cairn_pool_options defaults;
+    if (!pool_out) {
+        return FAIL_NULL(pool);
+    }
+    *pool_out = NULL;
+    options = options ? options : &defaults;
+    TRY(context_resolve_device(&device));
+    TRY(check_options(options, driver.facts[device].granule));
+    pthread_mutex_lock(&lock);
+    const cairn_status status = open_pool(device, options, false, pool_out);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+cairn_status cairn_pool_destroy(cairn_pool p) {
+    if (!p || driver_is_forked()) {
+        return CAIRN_OK;
+    }
+    TRY(registry_check(__func__, p));
+    if (p->is_default) {
+        return FAIL(CAIRN_BAD_ARGUMENT, "a default pool cannot be destroyed; trim it instead");
+    }
+    const size_t live = ledger_read(&p->ledger).live;
+    if (live > 0) {
+        return FAIL(CAIRN_BUSY, "the pool still has %s in live blocks. Free them first",
+                    SIZE_TEXT(live));
+    }
+    /* Whatever cannot be released now is released by a later trim. */
+    p->state = POOL_CLOSED;
+    const int mode = driver_relax_capture();
+    registry_trim(p);
+    driver_restore_capture(mode);
+    return CAIRN_OK;
+}
+
+/* With the pool locked. */
+static cairn_status allow_peer(pool *p, int device) {
+    if (p->home) {
+        TRY(enable_plain_peer(p->home, device));
+    }
+    for (segment *seg = p->is_plain ? NULL : p->segments; seg; seg = seg->next) {
+        TRY(driver_status(segment_allow(&p->store, seg, device), "granting peer access"));
+    }
+    p->store.peers |= (uint64_t)1 << device;
+    return CAIRN_OK;
+}
+
+cairn_status cairn_pool_allow_peer(cairn_pool p, int device) {
+    TRY(registry_check(__func__, p));
+    TRY(context_resolve_device(&device));
+    if (device == p->store.device) {
+        return CAIRN_OK;
+    }
+    int can = 0;
+    TRY(driver_status(driver.device_can_access(&can, device, p->store.device),
+                      "examining a device"));
+    if (!can) {
+        return FAIL(CAIRN_UNSUPPORTED,
+                    "device %d has no peer access to device %d. Copy between them instead", device,
+                    p->store.device);
+    }
+    const int mode = driver_relax_capture();
+    pool_lock(p);
+    const cairn_status status = allow_peer(p, device);
+    pool_unlock(p);
+    driver_restore_capture(mode);
+    return status;
+}

@@ -1,0 +1,26 @@
+/* The pools of the process: making them, finding them, and ending them. */
+#ifndef CAIRN_POOL_REGISTRY_H
+#define CAIRN_POOL_REGISTRY_H
+
+#include "pool/pool.h"
+
+/* Every pool record, whatever its state; follow `next`. Needs no lock. */
+pool *registry_first(void);
+
+/* Loads the driver, and checks a handle from the user. */
+cairn_status registry_check(const char *function, const pool *p);
+
+/* The default pool for work in `ctx`: its device's, or with plain backing its own. */
+cairn_status registry_default_pool(context *ctx, pool **out);
+
+/* Makes sure that a pool can serve work in `ctx`: a plain pool takes the first context as home. */
+cairn_status registry_admit(pool *p, context *ctx);
+
+/* Plain memory dies with its context, and the driver gives its addresses out again. So this comes
+ * before anything that could meet them. */
+void registry_bury_lost_memory(void);
+
+/* Releases all that can be, and lets a destroyed pool's record go once it holds nothing. */
+cairn_status registry_trim(pool *p);
+
+#endif

@@ -1,0 +1,176 @@
+#include "pool/shortage.h"
+
+#include "base/error.h"
+#include "base/size.h"
+#include "pool/barrier.h"
+#include "pool/refill.h"
+#include "pool/registry.h"
+#include "pool/release.h"
+
+#include <stdio.h>
+
+enum { MOST_CONTESTED_ROUNDS = 64, MOST_FRUITLESS_CALLS = 3 };
+
+static spinlock handler_lock;
+static cairn_out_of_memory_handler handler;
+static void *handler_user;
+
+cairn_status cairn_on_out_of_memory(cairn_out_of_memory_handler new_handler, void *user) {
+    if (driver_is_forked()) {
+        return driver_load();
+    }
+    spin_lock(&handler_lock);
+    handler = new_handler;
+    handler_user = user;
+    spin_unlock(&handler_lock);
+    return CAIRN_OK;
+}
+
+static bool is_neighbour(const pool *p, pool *other) {
+    pool_lock(other);
+    const bool is = other != p && other->store.device == p->store.device && other->store.held > 0;
+    pool_unlock(other);
+    return is;
+}
+
+/* Their failures are not this request's: it then fails for want of memory, and says so. */
+static void reclaim_from_neighbours(const pool *p, bool waiting) {
+    const bool has_room_under_own_limit = p->store.held + p->store.granule <= p->store.limit;
+    for (pool *other = registry_first(); other && has_room_under_own_limit; other = other->next) {
+        if (!is_neighbour(p, other)) {
+            continue;
+        }
+        if (waiting) {
+            registry_trim(other);
+        } else {
+            release_passed(other, 0);
+        }
+    }
+}
+
+/* Changes when any pool gives a lane memory. */
+static uint64_t count_refills(void) {
+    uint64_t refills = 0;
+    for (pool *p = registry_first(); p; p = p->next) {
+        pool_lock(p);
+        refills += p->refills;
+        pool_unlock(p);
+    }
+    return refills;
+}
+
+static bool could_fit(pool *p, const request *r) {
+    return ledger_read(&p->ledger).live + r->size <= store_capacity(&p->store);
+}
+
+static cairn_status allocate_after_waiting(pool *p, const stream_call *call, const request *r,
+                                           void **ptr) {
+    TRY(release_all(p));
+    const cairn_status status = refill(p, call, r, REFILL_ADOPTING, ptr);
+    if (status != CAIRN_OUT_OF_MEMORY) {
+        return status;
+    }
+    reclaim_from_neighbours(p, true);
+    return refill(p, call, r, REFILL_LAST, ptr);
+}
+
+cairn_status shortage_allocate(pool *p, const stream_call *call, const request *r, void **ptr) {
+    if (r->size > store_capacity(&p->store)) {
+        return CAIRN_OUT_OF_MEMORY;
+    }
+    cairn_status status = refill(p, call, r, REFILL_FREELY, ptr);
+    if (status != CAIRN_OUT_OF_MEMORY || !could_fit(p, r)) {
+        return status;
+    }
+    if (p->store.held + r->size <= p->store.limit) {
+        reclaim_from_neighbours(p, false);
+    }
+    status = refill(p, call, r, REFILL_ADOPTING, ptr);
+    /* No lock is held while waiting, so other threads may take what the wait set free. */
+    bool was_contested = true;
+    for (int round = 0; status == CAIRN_OUT_OF_MEMORY && was_contested &&
+                        round < MOST_CONTESTED_ROUNDS && could_fit(p, r);
+         round++) {
+        const uint64_t refills = count_refills();
+        status = allocate_after_waiting(p, call, r, ptr);
+        was_contested = count_refills() != refills;
+    }
+    return status;
+}
+
+static size_t device_free_bytes(const pool *p) {
+    context *ctx = NULL;
+    size_t bytes = 0;
+    const int mode = driver_relax_capture();
+    if (context_on_device(p->store.device, p->home, &ctx) == CAIRN_OK) {
+        context_free_memory(ctx, &bytes);
+    }
+    driver_restore_capture(mode);
+    return bytes;
+}
+
+/* Rises whenever anything on the device is freed, by whatever means. */
+static size_t room_on_device(const pool *p) {
+    size_t room = device_free_bytes(p) + store_device_held(p->store.device);
+    for (pool *other = registry_first(); other; other = other->next) {
+        room = size_excess(room, ledger_read(&other->ledger).live);
+    }
+    return room;
+}
+
+bool shortage_ask_user(shortage *state, pool *p, const request *r) {
+    static _Thread_local bool is_asking;
+    spin_lock(&handler_lock);
+    const cairn_out_of_memory_handler ask = handler;
+    void *user = handler_user;
+    spin_unlock(&handler_lock);
+    if (!ask || is_asking || r->size > store_capacity(&p->store)) {
+        return false;
+    }
+    /* A handler that always says yes must not make this a hang. */
+    const size_t room = room_on_device(p);
+    state->fruitless_calls = room > state->best_room ? 0 : state->fruitless_calls + 1;
+    state->best_room = size_max(room, state->best_room);
+    if (state->fruitless_calls >= MOST_FRUITLESS_CALLS) {
+        return false;
+    }
+    is_asking = true;
+    const bool retry = ask(r->asked, p->store.device, user);
+    is_asking = false;
+    return retry;
+}
+
+static size_text limit_text(size_t limit) {
+    return limit == SIZE_MAX ? (size_text){"none"} : size_format(limit);
+}
+
+static const char *advice(const pool *p, const request *r, size_t live) {
+    if (r->size > store_capacity(&p->store)) {
+        return "That is more than the device or the limit could ever give: check the size";
+    }
+    if (live + r->size > p->store.held) {
+        return "Free some blocks, or raise the limit if there is one";
+    }
+    if (p->barriers.graphs || p->barriers.unrecorded || p->capture_lanes) {
+        return "Graphs keep the blocks that they use, and an open capture keeps cairn from "
+               "waiting for others: destroy graphs, or call cairn_trim before capturing";
+    }
+    return "The free memory lies in pieces between live blocks: free some, or give long-lived "
+           "blocks a pool of their own";
+}
+
+cairn_status shortage_report(pool *p, const request *r) {
+    const int device = p->store.device;
+    const size_t free_bytes = device_free_bytes(p);
+    pool_lock(p);
+    p->failures++;
+    const size_t live = ledger_read(&p->ledger).live;
+    error_set("out of memory on device %d: asked for %s; the pool has %s live and %s held, limit "
+              "%s; cairn holds %s on the device, CAIRN_LIMIT %s; the device has %s free of %s. %s",
+              device, SIZE_TEXT(r->asked), SIZE_TEXT(live), SIZE_TEXT(p->store.held),
+              limit_text(p->store.limit).text, SIZE_TEXT(store_device_held(device)),
+              limit_text(driver.settings.limit).text, SIZE_TEXT(free_bytes),
+              SIZE_TEXT(driver.facts[device].total_bytes), advice(p, r, live));
+    pool_unlock(p);
+    return CAIRN_OUT_OF_MEMORY;
+}

@@ -1,0 +1,23 @@
+/* What happens before an allocation is reported out of memory. */
+#ifndef CAIRN_POOL_SHORTAGE_H
+#define CAIRN_POOL_SHORTAGE_H
+
+#include "pool/pool.h"
+
+/* Serves a request, reclaiming from every stream and pool of the device if it has to. Call it with
+ * no lock held. CAIRN_OUT_OF_MEMORY comes with no message. */
+cairn_status shortage_allocate(pool *p, const stream_call *call, const request *r, void **ptr);
+
+typedef struct shortage {
+    int fruitless_calls;
+    size_t best_room;
+} shortage;
+
+/* Asks the user's handler, outside any stream_call. True if the request should be tried again.
+ * `state` starts as zeros. */
+bool shortage_ask_user(shortage *state, pool *p, const request *r);
+
+/* Counts the failure, and gives CAIRN_OUT_OF_MEMORY with a message. */
+cairn_status shortage_report(pool *p, const request *r);
+
+#endif

@@ -1,0 +1,70 @@
+/* Trimming and statistics. */
+#include "base/error.h"
+#include "pool/lane.h"
+#include "pool/registry.h"
+#include "pool/release.h"
+
+/* What the pool may hold is measured from here on, not from a peak that the program has left. */
+static cairn_status trim(pool *p) {
+    const int mode = driver_relax_capture();
+    const cairn_status status = registry_trim(p);
+    driver_restore_capture(mode);
+    pool_lock(p);
+    ledger_restart(&p->ledger, false);
+    p->churn = 0;
+    p->churn_crest = 0;
+    pool_unlock(p);
+    return status;
+}
+
+cairn_status cairn_pool_trim(cairn_pool p) {
+    TRY(registry_check(__func__, p));
+    return trim(p);
+}
+
+cairn_status cairn_trim(void) {
+    TRY(driver_load());
+    registry_bury_lost_memory();
+    cairn_status first_failure = CAIRN_OK;
+    for (pool *p = registry_first(); p; p = p->next) {
+        const cairn_status status = trim(p);
+        first_failure = first_failure == CAIRN_OK ? status : first_failure;
+    }
+    return first_failure;
+}
+
+cairn_status cairn_pool_get_stats(cairn_pool p, cairn_pool_stats *stats) {
+    if (!stats) {
+        return FAIL_NULL(stats);
+    }
+    TRY(registry_check(__func__, p));
+    if (p->max_idle != SIZE_MAX) {
+        release_excess(p);
+    }
+    pool_lock(p);
+    const ledger_totals totals = ledger_read(&p->ledger);
+    *stats = (cairn_pool_stats){.live_bytes = totals.live,
+                                .peak_live_bytes = totals.peak,
+                                .held_bytes = p->store.held,
+                                .peak_held_bytes = p->store.peak_held,
+                                .failures = p->failures,
+                                .moved_bytes = p->moved_bytes};
+    for (lane *l = p->all_lanes; l; l = l->next_of_all) {
+        lane_lock(l);
+        stats->allocations += l->account.allocations;
+        stats->frees += l->account.frees;
+        lane_unlock(l);
+    }
+    pool_unlock(p);
+    stats->live_blocks = stats->allocations - stats->frees;
+    return CAIRN_OK;
+}
+
+cairn_status cairn_pool_reset_peaks(cairn_pool p) {
+    TRY(registry_check(__func__, p));
+    pool_lock(p);
+    ledger_restart(&p->ledger, true);
+    p->store.peak_held = p->store.held;
+    pool_unlock(p);
+    return CAIRN_OK;
+}

@@ -1,0 +1,67 @@
+#include "range/table.h"
+
+#include "base/size.h"
+
+#include <stdlib.h>
+
+_Atomic(void *) table_root[1 << (TABLE_ADDRESS_BITS - TABLE_ROOT_BITS)];
+
+void *table_add_node(_Atomic(void *) *link, size_t bytes) {
+    void *node = calloc(1, bytes);
+    void *other = NULL;
+    if (node && !atomic_compare_exchange_strong(link, &other, node)) {
+        free(node);
+        return other;
+    }
+    return node;
+}
+
+/* The block entered for `address` at the level of 2^`bits` bytes, whether it counts or not. */
+static const block *entry_at(uintptr_t address, int bits) {
+    table_cell *cell = LOAD_ACQUIRE(table_root[address >> TABLE_ROOT_BITS]);
+    if (cell) {
+        cell += table_position(address, TABLE_ROOT_BITS, TABLE_COARSE_BITS);
+    }
+    if (cell && bits < TABLE_COARSE_BITS) {
+        table_cell *middle = LOAD_ACQUIRE(cell->finer);
+        cell =
+            middle ? middle + table_position(address, TABLE_COARSE_BITS, TABLE_MIDDLE_BITS) : NULL;
+    }
+    if (!cell) {
+        return NULL;
+    }
+    if (bits >= TABLE_MIDDLE_BITS) {
+        return LOAD_ACQUIRE(cell->entry);
+    }
+    table_entry *fine = LOAD_ACQUIRE(cell->finer);
+    return fine ? LOAD_ACQUIRE(fine[table_position(address, TABLE_MIDDLE_BITS, BLOCK_UNIT_BITS)])
+                : NULL;
+}
+
+static uintptr_t search_level(uintptr_t address, uintptr_t floor, int bits) {
+    for (uintptr_t cell = (address >> bits) + 1; cell-- > floor >> bits;) {
+        const block *b = entry_at(cell << bits, bits);
+        const uintptr_t start = b ? block_start(b) : 0;
+        if (start >> bits == cell && start <= address && block_is_live_at(b, start)) {
+            return start;
+        }
+    }
+    return 0;
+}
+
+uintptr_t table_find_before(uintptr_t address, uintptr_t floor) {
+    /* A block of a finer level is smaller than one cell of the next, so it starts within reach. */
+    static const struct {
+        int bits;
+        int reach;
+    } levels[] = {{BLOCK_UNIT_BITS, TABLE_MIDDLE_BITS},
+                  {TABLE_MIDDLE_BITS, TABLE_COARSE_BITS},
+                  {TABLE_COARSE_BITS, TABLE_ADDRESS_BITS}};
+    uintptr_t best = 0;
+    for (size_t i = 0; i < sizeof levels / sizeof *levels; i++) {
+        const uintptr_t nearest = size_excess(address, (size_t)1 << levels[i].reach);
+        const uintptr_t from = size_max(size_max(floor, best), nearest);
+        best = size_max(best, search_level(address, from, levels[i].bits));
+    }
+    return best;
+}

@@ -1,0 +1,233 @@
+#include "vm/segment.h"
+
+#include "base/error.h"
+#include "base/size.h"
+#include "range/table.h"
+
+#include <stdlib.h>
+
+/* Past this, reservations are frugal: the process has other uses for its addresses. */
+#define LAVISH_ADDRESSES (2048 * GIB)
+#define FRUGAL_RESERVATION GIB
+
+static atomic_size_t reserved_bytes;
+
+static cairn_status quiet_status(drv_result result, const char *doing) {
+    return result == DRV_OUT_OF_MEMORY ? CAIRN_OUT_OF_MEMORY : driver_status(result, doing);
+}
+
+static chunk *chunk_at(const store *s, const segment *seg, uintptr_t address) {
+    return &seg->chunks[(address - seg->base) / s->granule];
+}
+
+static cairn_status finish_segment(store *s, context *ctx, segment *seg, segment **out) {
+    if ((seg->base + seg->size) >> TABLE_ADDRESS_BITS) {
+        segment_destroy(s, ctx, seg);
+        return FAIL(CAIRN_UNSUPPORTED, "the driver gave an address of more than %d bits",
+                    TABLE_ADDRESS_BITS);
+    }
+    *out = seg;
+    return CAIRN_OK;
+}
+
+cairn_status segment_reserve(store *s, size_t least, size_t wanted, segment **out) {
+    if (reserved_bytes > LAVISH_ADDRESSES) {
+        wanted = size_min(wanted, size_max(FRUGAL_RESERVATION, 4 * least));
+    }
+    least = round_up(least, s->granule);
+    size_t size = size_max(least, round_up(wanted, s->granule));
+    segment *seg = calloc(1, sizeof *seg);
+    chunk *chunks = calloc(size / s->granule, sizeof *chunks);
+    drv_address base = 0;
+    drv_result result = DRV_OUT_OF_MEMORY;
+    while (seg && chunks) {
+        result = driver.address_reserve(&base, size, s->granule, 0, 0);
+        if ((result != DRV_OUT_OF_MEMORY && result != DRV_INVALID_VALUE) || size == least) {
+            break;
+        }
+        size = size_max(least, round_up(size / 2, s->granule));
+    }
+    if (result != DRV_SUCCESS) {
+        const cairn_status status =
+            seg && chunks ? quiet_status(result, "reserving addresses") : FAIL_HOST_MEMORY();
+        free(chunks);
+        free(seg);
+        return status;
+    }
+    reserved_bytes += size;
+    *seg = (segment){.base = base, .size = size, .chunks = chunks};
+    return finish_segment(s, NULL, seg, out);
+}
+
+cairn_status segment_allocate(store *s, context *ctx, size_t size, segment **out) {
+    if (!store_charge(s, size)) {
+        return CAIRN_OUT_OF_MEMORY;
+    }
+    segment *seg = calloc(1, sizeof *seg);
+    drv_address base = 0;
+    drv_result result = seg ? context_enter(ctx) : DRV_OUT_OF_MEMORY;
+    if (result == DRV_SUCCESS) {
+        result = driver.memory_alloc(&base, size);
+        context_leave();
+    }
+    if (result != DRV_SUCCESS) {
+        const cairn_status status =
+            seg ? quiet_status(result, "allocating memory") : FAIL_HOST_MEMORY();
+        store_refund(s, size);
+        free(seg);
+        return status;
+    }
+    store_note_peak(s);
+    *seg = (segment){.base = base, .size = size};
+    return finish_segment(s, ctx, seg, out);
+}
+
+/* Plain memory dies with its context. */
+static drv_result free_plain(context *ctx, const segment *seg) {
+    drv_result result = context_probe(ctx);
+    if (result == DRV_CONTEXT_DESTROYED) {
+        return DRV_SUCCESS;
+    }
+    if (result == DRV_SUCCESS) {
+        result = context_enter(ctx);
+    }
+    if (result == DRV_SUCCESS) {
+        result = driver.memory_free(seg->base);
+        context_leave();
+    }
+    return result;
+}
+
+cairn_status segment_destroy(store *s, context *ctx, segment *seg) {
+    if (seg->chunks) {
+        TRY(driver_status(driver.address_free(seg->base, seg->size), "releasing addresses"));
+        reserved_bytes -= seg->size;
+    } else {
+        TRY(driver_status(free_plain(ctx, seg), "releasing memory"));
+        store_refund(s, seg->size);
+    }
+    free(seg->chunks);
+    free(seg);
+    return CAIRN_OK;
+}
+
+static drv_result grant(uintptr_t address, size_t size, uint64_t devices) {
+    drv_access access[MAX_DEVICES];
+    size_t count = 0;
+    for (; devices; devices &= devices - 1) {
+        access[count++] = (drv_access){.location = {DRV_LOCATION_DEVICE, __builtin_ctzl(devices)},
+                                       .flags = DRV_ACCESS_READ_WRITE};
+    }
+    return driver.set_access(address, size, access, count);
+}
+
+static drv_result map_chunk(const store *s, chunk *c, uintptr_t address) {
+    const drv_result result = driver.map(address, c->granules * s->granule, 0, c->memory, 0);
+    c->mapped = result == DRV_SUCCESS;
+    return result;
+}
+
+/* The range has been charged; refunds the part that no chunk comes to own. */
+static drv_result create_chunks(store *s, const segment *seg, uintptr_t at, uintptr_t end,
+                                size_t chunk_size) {
+    const drv_memory_properties properties = device_memory_properties(s->device);
+    drv_result result = DRV_SUCCESS;
+    while (at < end && result == DRV_SUCCESS) {
+        const size_t size = size_min(chunk_size, end - at);
+        drv_memory memory = 0;
+        result = driver.memory_create(&memory, size, &properties, 0);
+        if (result == DRV_SUCCESS) {
+            chunk *c = chunk_at(s, seg, at);
+            *c = (chunk){.memory = memory,
+                         .granules = (uint32_t)(size / s->granule),
+                         .has_handle = true,
+                         .charged = true};
+            result = map_chunk(s, c, at);
+            at += size;
+        }
+    }
+    store_refund(s, end - at);
+    return result;
+}
+
+cairn_status segment_fill(store *s, segment *seg, uintptr_t address, size_t size, size_t chunk_size,
+                          const chunk_ref *donors, size_t donor_count) {
+    size_t donated = 0;
+    for (size_t i = 0; i < donor_count; i++) {
+        donated += donors[i].size;
+    }
+    if (!store_charge(s, size - donated)) {
+        return CAIRN_OUT_OF_MEMORY;
+    }
+    drv_result result = create_chunks(s, seg, address + donated, address + size, chunk_size);
+    uintptr_t at = address;
+    for (size_t i = 0; i < donor_count && result == DRV_SUCCESS; at += donors[i++].size) {
+        const chunk *from = chunk_at(s, donors[i].segment, donors[i].address);
+        chunk *to = chunk_at(s, seg, at);
+        *to = (chunk){.memory = from->memory, .granules = from->granules};
+        result = map_chunk(s, to, at);
+    }
+    if (result == DRV_SUCCESS) {
+        result = grant(address, size, s->peers | (uint64_t)1 << s->device);
+    }
+    TRY(quiet_status(result, "mapping memory"));
+
+    at = address;
+    for (size_t i = 0; i < donor_count; at += donors[i++].size) {
+        chunk *from = chunk_at(s, donors[i].segment, donors[i].address);
+        *chunk_at(s, seg, at) = *from;
+        from->has_handle = false;
+        from->charged = false;
+    }
+    store_note_peak(s);
+    return CAIRN_OK;
+}
+
+static drv_result drop_chunk(store *s, chunk *c, uintptr_t address) {
+    const size_t size = c->granules * s->granule;
+    drv_result result = c->mapped ? driver.unmap(address, size) : DRV_SUCCESS;
+    if (result != DRV_SUCCESS) {
+        return result;
+    }
+    c->mapped = false;
+    result = c->has_handle ? driver.memory_release(c->memory) : DRV_SUCCESS;
+    if (result == DRV_SUCCESS) {
+        store_refund(s, c->charged ? size : 0);
+        *c = (chunk){0};
+    }
+    return result;
+}
+
+chunk_ref segment_next_chunk(const store *s, segment *seg, uintptr_t from, uintptr_t to) {
+    for (uintptr_t at = round_up(from, s->granule); at < to; at += s->granule) {
+        const size_t size = chunk_at(s, seg, at)->granules * s->granule;
+        if (size > 0) {
+            return (chunk_ref){.segment = seg, .address = at, .size = at + size <= to ? size : 0};
+        }
+    }
+    return (chunk_ref){0};
+}
+
+drv_result segment_drop(store *s, segment *seg, uintptr_t address, size_t size) {
+    const uintptr_t end = address + size;
+    drv_result result = DRV_SUCCESS;
+    for (chunk_ref ref = segment_next_chunk(s, seg, address, end);
+         ref.size > 0 && result == DRV_SUCCESS;
+         ref = segment_next_chunk(s, seg, ref.address + ref.size, end)) {
+        result = drop_chunk(s, chunk_at(s, seg, ref.address), ref.address);
+    }
+    return result;
+}
+
+drv_result segment_allow(const store *s, segment *seg, int device) {
+    const uintptr_t end = seg->base + seg->size;
+    drv_result result = DRV_SUCCESS;
+    for (chunk_ref ref = segment_next_chunk(s, seg, seg->base, end);
+         ref.size > 0 && result == DRV_SUCCESS;
+         ref = segment_next_chunk(s, seg, ref.address + ref.size, end)) {
+        if (chunk_at(s, seg, ref.address)->mapped) {
+            result = grant(ref.address, ref.size, (uint64_t)1 << device);
+        }
+    }
+    return result;
+}

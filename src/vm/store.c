@@ -1,0 +1,91 @@
+#include "vm/store.h"
+
+#include "base/error.h"
+#include "base/size.h"
+
+static atomic_size_t device_held[MAX_DEVICES];
+
+size_t store_device_held(int device) {
+    return device_held[device];
+}
+
+size_t store_capacity(const store *s) {
+    const size_t limit = size_min(s->limit, driver.settings.limit);
+    return round_down(size_min(limit, driver.facts[s->device].total_bytes), s->granule);
+}
+
+size_t store_room(const store *s) {
+    return size_min(size_excess(s->limit, s->held),
+                    size_excess(driver.settings.limit, device_held[s->device]));
+}
+
+bool store_charge(store *s, size_t bytes) {
+    if (bytes > size_excess(s->limit, s->held)) {
+        return false;
+    }
+    size_t held = device_held[s->device];
+    do {
+        if (bytes > size_excess(driver.settings.limit, held)) {
+            return false;
+        }
+    } while (!atomic_compare_exchange_weak(&device_held[s->device], &held, held + bytes));
+    s->held += bytes;
+    return true;
+}
+
+void store_refund(store *s, size_t bytes) {
+    s->held -= bytes;
+    device_held[s->device] -= bytes;
+}
+
+void store_note_peak(store *s) {
+    s->peak_held = size_max(s->peak_held, s->held);
+}
+
+cairn_backing store_default_backing(int device) {
+    if (driver.settings.backing != CAIRN_BACKING_DEFAULT) {
+        return driver.settings.backing;
+    }
+    return driver.facts[device].virtual_memory ? CAIRN_BACKING_VIRTUAL : CAIRN_BACKING_PLAIN;
+}
+
+static drv_result ask_about(int device, cairn_device_info *info) {
+    int major = 0;
+    int minor = 0;
+    drv_result result = driver.device_name(info->name, (int)sizeof info->name - 1, device);
+    if (result == DRV_SUCCESS) {
+        result = driver.device_attribute(&major, DRV_ATTRIBUTE_MAJOR, device);
+    }
+    if (result == DRV_SUCCESS) {
+        result = driver.device_attribute(&minor, DRV_ATTRIBUTE_MINOR, device);
+    }
+    info->compute_capability = (major * 10) + minor;
+    for (int peer = 0; peer < driver.devices && result == DRV_SUCCESS; peer++) {
+        int can = 0;
+        result = peer == device ? DRV_SUCCESS : driver.device_can_access(&can, peer, device);
+        info->peers |= (uint64_t)(can != 0) << peer;
+    }
+    return result;
+}
+
+cairn_status cairn_get_device_info(int device, cairn_device_info *info) {
+    if (!info) {
+        return FAIL_NULL(info);
+    }
+    TRY(context_resolve_device(&device));
+    const device_facts *facts = &driver.facts[device];
+    cairn_device_info found = {
+        .virtual_memory = facts->virtual_memory,
+        .default_backing = store_default_backing(device),
+        .granularity = facts->granule,
+        .total_bytes = facts->total_bytes,
+        .limit_bytes = driver.settings.limit == SIZE_MAX ? 0 : driver.settings.limit,
+        .held_bytes = device_held[device],
+    };
+    TRY(driver_status(ask_about(device, &found), "examining a device"));
+    context *ctx = NULL;
+    TRY(context_on_device(device, NULL, &ctx));
+    TRY(context_free_memory(ctx, &found.free_bytes));
+    *info = found;
+    return CAIRN_OK;
+}

@@ -1,0 +1,36 @@
+/* The physical memory that one owner holds, counted against its own limit and its device's budget.
+ * CAIRN_OUT_OF_MEMORY from this layer comes with no message: the owner may yet find room. */
+#ifndef CAIRN_VM_STORE_H
+#define CAIRN_VM_STORE_H
+
+#include "driver/context.h"
+
+typedef struct store {
+    int device;
+    size_t granule;
+    size_t limit;           /* SIZE_MAX when there is none */
+    _Atomic uint64_t peers; /* bit n: device n has access too */
+    atomic_size_t held;
+    size_t peak_held;
+} store;
+
+/* The most that it could ever hold. */
+size_t store_capacity(const store *s);
+
+/* How much more its limit and the budget allow. */
+size_t store_room(const store *s);
+
+/* Charging needs the owner's lock; refunding does not. */
+bool store_charge(store *s, size_t bytes);
+void store_refund(store *s, size_t bytes);
+
+/* Notes the peak, once memory that was charged really exists. */
+void store_note_peak(store *s);
+
+/* What all stores on the device hold together. */
+size_t store_device_held(int device);
+
+/* The backing that CAIRN_BACKING_DEFAULT stands for. */
+cairn_backing store_default_backing(int device);
+
+#endif
