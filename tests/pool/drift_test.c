@@ -1,0 +1,111 @@
+/* Streams, threads, graphs and pools come and go for ever, and nothing piles up. Nobody trims. */
+#include "host_memory.h"
+#include "pools.h"
+
+typedef struct footprint {
+    size_t held_bytes;
+    uint64_t driver_objects;
+    int64_t host_bytes;
+} footprint;
+
+static footprint footprint_after(int rounds, void (*round)(cairn_pool), cairn_pool pool) {
+    for (int i = 0; i < rounds; i++) {
+        round(pool);
+    }
+    check_pool(pool);
+    const cairn_sim_counts counts = sim_counts();
+    return (footprint){.held_bytes = device_info(0).held_bytes,
+                       .driver_objects = counts.events + counts.streams + counts.reservations,
+                       .host_bytes = host_memory().bytes};
+}
+
+/* The pool may tidy up in batches, so some slack is allowed: less than 32 bytes and a tenth of a
+ * driver object for each round. */
+static void check_no_drift(int rounds, void (*round)(cairn_pool)) {
+    start_gpu();
+    const cairn_pool pool = new_pool(0);
+    const footprint early = footprint_after(rounds / 2, round, pool);
+    const footprint late = footprint_after(rounds, round, pool);
+    CHECK_LE(1, early.host_bytes);
+    CHECK_LE(late.held_bytes, 256 * MIB);
+    CHECK_LE(late.held_bytes, early.held_bytes + 64 * MIB);
+    CHECK_LE(late.driver_objects, early.driver_objects + (uint64_t)rounds / 10);
+    CHECK_LE(late.host_bytes, early.host_bytes + (int64_t)rounds * 32);
+    trim_down_to(pool, 0);
+    end_pool(pool);
+    check_sim_is_empty();
+}
+
+static void use_each_range(cairn_pool pool, cairn_stream stream) {
+    const size_t sizes[] = {1000, 300 * KIB, 3 * MIB};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        void *block = TAKE(pool, sizes[i], stream);
+        fill(block, 4, 1, stream);
+        CHECK_OK(cairn_free(block, stream));
+    }
+}
+
+static void one_stream(cairn_pool pool) {
+    const cairn_stream stream = new_stream();
+    use_each_range(pool, stream);
+    end_stream(stream);
+}
+
+static void one_marked_stream(cairn_pool pool) {
+    const cairn_stream stream = new_stream();
+    void *block = TAKE(pool, MIB, NULL);
+    CHECK_OK(cairn_mark_used(block, stream));
+    CHECK_OK(cairn_free(block, NULL));
+    end_stream(stream);
+    finish(NULL);
+}
+
+static void use_own_stream(int index, void *pool) {
+    (void)index;
+    use_each_range(pool, CAIRN_PER_THREAD_STREAM);
+    finish(CAIRN_PER_THREAD_STREAM);
+}
+
+static void one_thread(cairn_pool pool) {
+    run_threads(1, use_own_stream, pool);
+}
+
+static void one_graph(cairn_pool pool) {
+    const cairn_stream stream = new_stream();
+    begin_capture(stream);
+    use_each_range(pool, stream);
+    destroy_replay(end_capture(stream));
+    stall(stream, 0);
+    end_stream(stream);
+}
+
+static void one_pool(cairn_pool lasting) {
+    const cairn_pool pool = new_pool(0);
+    one_stream(pool);
+    use_each_range(pool, NULL);
+    use_each_range(lasting, NULL);
+    CHECK_OK(cairn_pool_destroy(pool));
+}
+
+static void short_lived_streams(void) {
+    check_no_drift(3000, one_stream);
+}
+
+static void short_lived_marked_streams(void) {
+    check_no_drift(2000, one_marked_stream);
+}
+
+static void short_lived_threads(void) {
+    check_no_drift(1000, one_thread);
+}
+
+static void short_lived_graphs(void) {
+    check_no_drift(1000, one_graph);
+}
+
+static void short_lived_pools(void) {
+    check_no_drift(500, one_pool);
+}
+
+RUN_TESTS(TEST(short_lived_streams), TEST(short_lived_marked_streams), TEST(short_lived_threads),
+          TEST(short_lived_graphs), TEST(short_lived_pools))
