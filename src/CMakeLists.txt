@@ -1,7 +1,7 @@
 add_library(cairn_objects OBJECT
-  base/error.c base/settings.c base/size.c base/spinlock.c
+  base/error.c base/forever.c base/settings.c base/size.c base/spinlock.c
   driver/call.c driver/capture.c driver/context.c driver/driver.c driver/library.c driver/marker.c
-  range/block.c range/index.c range/table.c
+  range/block.c range/index.c range/shelf.c range/table.c
   trace/ledger.c
   vm/segment.c vm/store.c
   pool/alloc.c pool/barrier.c pool/check.c pool/cover.c pool/free.c pool/grow.c pool/harvest.c

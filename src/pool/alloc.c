@@ -22,24 +22,30 @@ ALWAYS_INLINE request make_request(size_t size, size_t alignment) {
     return (request){size, round_up(size, BLOCK_UNIT), size_max(alignment, BLOCK_UNIT)};
 }
 
-/* With the lane locked. Gives the block, taken out, and its place in the table. */
-ALWAYS_INLINE block *take_from_lane(lane *l, const request *r, table_entry **entry) {
+/* With the lane locked. Gives the block taken out, and entered in the table. */
+ALWAYS_INLINE block *take_from_lane(lane *l, const request *r) {
+    const bool is_aligned = r->alignment > BLOCK_UNIT;
+    block *b = is_aligned ? NULL : shelf_take(&l->shelf, r->size);
+    if (b) {
+        return b;
+    }
     if (UNLIKELY(l->spares.count < 2) && !spares_reserve(&l->spares, 2)) {
         return NULL;
     }
     range_index *index = &l->free[zone_of(r->size)];
-    if (r->alignment > BLOCK_UNIT) {
-        uintptr_t start = 0;
-        block *b = site_in_index(index, r, &start);
-        *entry = b ? table_place(start, r->size) : NULL;
-        return *entry ? index_carve(index, b, start, r->size, &l->spares) : NULL;
-    }
-    block *b = index_find(index, r->size);
-    *entry = LIKELY(b) ? table_place(block_start(b), r->size) : NULL;
-    if (UNLIKELY(!*entry)) {
+    uintptr_t start = 0;
+    b = is_aligned ? site_in_index(index, r, &start) : index_find(index, r->size);
+    table_entry *entry =
+        LIKELY(b) ? table_place(is_aligned ? start : block_start(b), r->size) : NULL;
+    if (UNLIKELY(!entry)) {
         return NULL;
     }
-    index_take(index, b, r->size, &l->spares);
+    if (is_aligned) {
+        b = index_carve(index, b, start, r->size, &l->spares);
+    } else {
+        index_take(index, b, r->size, &l->spares);
+    }
+    STORE_RELEASE(*entry, b);
     return b;
 }
 
@@ -51,14 +57,13 @@ ALWAYS_INLINE bool allocate_in_lane(const pool *p, drv_id id, const request *r, 
     }
     lane_lock(l);
     const bool is_ours = l->id == id && (p ? l->pool == p : l->serves_cairn_alloc);
-    table_entry *entry = NULL;
-    block *b = LIKELY(is_ours) ? take_from_lane(l, r, &entry) : NULL;
+    block *b = LIKELY(is_ours) ? take_from_lane(l, r) : NULL;
     if (UNLIKELY(!b)) {
         lane_unlock(l);
         return false;
     }
     *ptr = (void *)block_start(b);
-    const bool owes = live_begin(l, b, r->asked, entry);
+    const bool owes = live_begin(l, b, r->asked);
     lane_unlock(l);
     if (UNLIKELY(owes)) {
         ledger_settle(&l->pool->ledger, &l->account);

@@ -121,6 +121,8 @@ static const char *walk_holders(const pool *p, census *listed) {
     PASS_ON(walk_indexes(p->gaps, listed));
     for (const lane *l = p->all_lanes; l; l = l->next_of_all) {
         PASS_ON(walk_indexes(l->free, listed));
+        PASS_ON(shelf_check(&l->shelf));
+        listed->indexed_bytes += l->shelf.bytes;
         REQUIRE(l->logged < LOG_LENGTH, "a lane's log has overflowed");
         REQUIRE(l->account.credit == 0 || (l->account.credit > 0 && l->account.listed),
                 "an account is in debt, or has credit that the ledger cannot find");

@@ -43,10 +43,9 @@ ALWAYS_INLINE lane *try_other_lane(const lane *origin, drv_id id) {
     return l;
 }
 
-ALWAYS_INLINE bool free_to_lane(uintptr_t address, drv_stream stream, drv_id id) {
+ALWAYS_INLINE bool free_to_lane(block *b, uintptr_t address, drv_stream stream, drv_id id) {
     lane *origin = NULL;
-    block *b = live_lock(address, &origin);
-    if (UNLIKELY(!b)) {
+    if (UNLIKELY(!live_confirm(b, address, &origin))) {
         return false;
     }
     lane *l = NULL;
@@ -230,7 +229,7 @@ static cairn_status free_locked(change *c) {
 static cairn_status free_in_call(change *c) {
     /* A thread with no current context, or another device's, gets here every time. */
     if (c->call.entered && c->call.order == CALL_ORDERED &&
-        free_to_lane(c->address, c->call.stream, c->call.id)) {
+        free_to_lane(table_find(c->address), c->address, c->call.stream, c->call.id)) {
         return CAIRN_OK;
     }
     if (c->call.order == CALL_UNORDERED) {
@@ -294,8 +293,10 @@ static NEVER_INLINE cairn_status free_slowly(void *ptr, drv_stream stream) {
 }
 
 cairn_status cairn_free(void *ptr, cairn_stream stream) {
+    /* The table first: its cache misses then overlap the driver's calls. */
+    block *b = table_find((uintptr_t)ptr);
     drv_id id;
-    if (LIKELY(ptr && stream_identify(stream, &id) && free_to_lane((uintptr_t)ptr, stream, id))) {
+    if (LIKELY(b && stream_identify(stream, &id) && free_to_lane(b, (uintptr_t)ptr, stream, id))) {
         return CAIRN_OK;
     }
     return free_slowly(ptr, stream);

@@ -1,5 +1,6 @@
 #include "pool/grow.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "pool/live.h"
 #include "pool/move.h"
@@ -7,45 +8,79 @@
 
 enum {
     AHEAD_SHARE = 36,   /* memory is taken ahead of need up to 1/36 above the crest */
-    DRIFT_SHARE = 16,   /* and moves once 1/16 above it is held */
-    SLACK_GRANULES = 8, /* a small pool is not worth the moving */
-    CHURN_SHARE = 4,    /* moving 4 bytes to no lasting end earns the right to hold 1 more */
-    CHUNK_SHARE = 1024  /* a chunk is at most 1/1024 of the memory that is left */
+    DRIFT_SHARE = 28,   /* and moves once 1/28 above it is held */
+    SLACK_GRANULES = 8, /* and this much more for each stream: less is not worth the moving */
+    SLACK_LANES = 16,
+    CHURN_SHARE = 16, /* moving 16 bytes to no lasting end earns the right to hold 1 more */
+    CHUNKS_IN_DEVICE = 1024,
+    CHUNKS_IN_POOL = 512,
+    CHUNKS_IN_REQUEST = 8,
+    REACH_MICROSECONDS = 1000
 };
+
+/* What a request finds when it has to grow the pool. */
+typedef struct growth {
+    const search *search;
+    unsigned zone;
+    size_t crest;
+    size_t needed;
+    size_t left; /* under the device's free memory and every limit */
+} growth;
+
+static size_t slack(const pool *p) {
+    return SLACK_GRANULES * p->store.granule;
+}
 
 size_t grow_allowance(pool *p, size_t crest) {
     if (crest > p->churn_crest + (p->churn_crest / 128)) {
         p->churn_crest = crest;
         p->churn = 0;
     }
-    return crest + (crest / DRIFT_SHARE) + (SLACK_GRANULES * p->store.granule) +
-           (p->churn / CHURN_SHARE);
+    const size_t lanes = size_min(size_max(p->lane_count, 1), SLACK_LANES);
+    return crest + (crest / DRIFT_SHARE) + (lanes * slack(p)) + (p->churn / CHURN_SHARE);
 }
 
-/* A mapping costs the same whatever its size, but only a chunk with no live byte can move. */
-static size_t chunk_size_for(const pool *p, size_t left) {
-    const size_t most = size_max(left / CHUNK_SHARE, p->store.granule);
-    return (size_t)1 << (63 - __builtin_clzl(most));
+/* A mapping costs the same whatever its size, but only a chunk with no live byte can move. So
+ * chunks get smaller as memory runs out, and in a pool that has shown that it makes holes. */
+static size_t chunk_size(const growth *g) {
+    const pool *p = g->search->pool;
+    size_t most = g->left / CHUNKS_IN_DEVICE;
+    if (p->store.held + g->needed > g->crest + (g->crest / DRIFT_SHARE) + slack(p)) {
+        most = size_min(most, size_max(g->crest / CHUNKS_IN_POOL,
+                                       g->search->request->size / CHUNKS_IN_REQUEST));
+    }
+    return (size_t)1 << (63 - __builtin_clzl(size_max(most, p->store.granule)));
 }
 
-/* How much to take beyond `needed`, so that the next requests need no driver call. */
-static size_t ahead_of_need(const pool *p, unsigned zone, size_t crest, size_t needed,
-                            size_t left) {
-    const size_t chunk_size = chunk_size_for(p, left);
-    size_t ahead = size_excess(crest + (crest / AHEAD_SHARE), p->store.held + needed);
-    ahead = size_min(ahead, round_up(needed, chunk_size) - needed);
-    ahead = size_min(ahead, p->zone_mapped[zone] / 2);
-    ahead = size_min(ahead, size_min(p->max_idle, size_excess(left, needed)));
+/* How much to take beyond the need, so that the next requests make no driver call. */
+static size_t ahead_of_need(const growth *g) {
+    const pool *p = g->search->pool;
+    const size_t in_zone = p->zone_mapped[g->zone];
+    size_t ahead = size_excess(g->crest + (g->crest / AHEAD_SHARE), p->store.held + g->needed);
+    ahead = size_min(size_min(ahead, in_zone / 2), round_up(g->needed, chunk_size(g)) - g->needed);
+    if (g->zone != ZONE_LARGE) {
+        ahead = size_max(ahead, size_min(size_min(in_zone / 16, slack(p)), g->left / 64));
+    }
+    ahead = size_min(ahead, size_min(p->max_idle, size_excess(g->left, g->needed)));
     return round_down(ahead, p->store.granule);
 }
 
-static cairn_status find_memory_left(const search *s, size_t *left) {
-    context *ctx = s->call->context;
-    if (ctx->device != s->pool->store.device) {
-        TRY(context_on_device(s->pool->store.device, s->pool->home, &ctx));
+/* Asking costs a tenth of a mapping, so a fresh answer serves while there is plenty. */
+static cairn_status find_memory_left(growth *g, grow_mode mode) {
+    pool *p = g->search->pool;
+    const uint64_t now = clock_microseconds();
+    if (mode != GROW_FREELY || now - p->reach_time > REACH_MICROSECONDS ||
+        p->reach < p->store.held + (16 * g->needed)) {
+        context *ctx = g->search->call->context;
+        if (ctx->device != p->store.device) {
+            TRY(context_on_device(p->store.device, p->home, &ctx));
+        }
+        size_t free_bytes = 0;
+        TRY(context_free_memory(ctx, &free_bytes));
+        p->reach = p->store.held + free_bytes;
+        p->reach_time = now;
     }
-    TRY(context_free_memory(ctx, left));
-    *left = size_min(*left, store_room(&s->pool->store));
+    g->left = size_min(size_excess(p->reach, p->store.held), store_room(&p->store));
     return CAIRN_OK;
 }
 
@@ -62,17 +97,16 @@ static size_t size_with_alignment(const request *r, size_t aligned_already) {
     return r->size + size_excess(r->alignment, aligned_already);
 }
 
-static cairn_status grow_plain(const search *s, size_t crest, grow_mode mode, block **out) {
+static cairn_status grow_plain(growth *g, grow_mode mode, block **out) {
+    const search *s = g->search;
     pool *p = s->pool;
-    const unsigned zone = zone_of(s->request->size);
-    size_t left = 0;
-    TRY(find_memory_left(s, &left));
-    size_t size = round_up(size_with_alignment(s->request, BLOCK_UNIT), p->store.granule);
-    size += mode == GROW_FREELY ? ahead_of_need(p, zone, crest, size, left) : 0;
+    g->needed = round_up(size_with_alignment(s->request, BLOCK_UNIT), p->store.granule);
+    TRY(find_memory_left(g, mode));
+    const size_t size = g->needed + (mode == GROW_FREELY ? ahead_of_need(g) : 0);
     segment *seg = NULL;
     TRY(segment_allocate(&p->store, p->home, size, &seg));
-    block *whole = add_segment(p, seg, zone);
-    p->zone_mapped[zone] += size;
+    block *whole = add_segment(p, seg, g->zone);
+    p->zone_mapped[g->zone] += size;
     pool_put_idle(p, whole);
     *out = site_claim(s, whole, round_up(seg->base, s->request->alignment));
     return CAIRN_OK;
@@ -91,55 +125,54 @@ static cairn_status reserve_addresses(const search *s, unsigned zone) {
 }
 
 /* Fills `size` bytes of the site's gap, and claims the request there. */
-static cairn_status fill(const search *s, const site *place, size_t size, size_t left, move *m,
-                         block **out) {
+static cairn_status fill(const growth *g, const site *place, size_t size, move *m, block **out) {
+    const search *s = g->search;
     pool *p = s->pool;
-    const unsigned zone = place->seed->zone;
     const uintptr_t from = place->unmapped.start;
+    const size_t new_chunks = chunk_size(g);
     TRY(move_prepare(s, m));
-    block *filled = index_carve(&p->gaps[zone], place->seed, from, size, &p->spares);
-    p->zone_mapped[zone] += size;
+    block *filled = index_carve(&p->gaps[g->zone], place->seed, from, size, &p->spares);
+    p->zone_mapped[g->zone] += size;
     const cairn_status status = segment_fill(&p->store, pool_segment_of(p, from), from, size,
-                                             chunk_size_for(p, left), m->chunks, m->chunk_count);
+                                             new_chunks, m->chunks, m->chunk_count);
     if (status != CAIRN_OK) {
         pool_doom(p, filled);
         return status;
     }
     /* Memory from the lane's own blocks is safe for its stream alone. */
-    range_index *index = m->old_work ? &s->lane->free[zone] : &p->idle[zone];
+    range_index *index = m->from_lane ? &s->lane->free[g->zone] : &p->idle[g->zone];
     move_commit(s, m);
     *out = site_claim(s, index_put(index, filled, &p->spares), place->start);
     return CAIRN_OK;
 }
 
-static cairn_status grow_virtual(const search *s, size_t crest, grow_mode mode, block **out) {
+static cairn_status grow_virtual(growth *g, grow_mode mode, block **out) {
+    const search *s = g->search;
     pool *p = s->pool;
-    const unsigned zone = zone_of(s->request->size);
     site place;
-    if (!site_find_gap(s, zone, &place)) {
-        TRY(reserve_addresses(s, zone));
-        site_find_gap(s, zone, &place);
+    if (!site_find_gap(s, g->zone, &place)) {
+        TRY(reserve_addresses(s, g->zone));
+        site_find_gap(s, g->zone, &place);
     }
-    const size_t needed = place.unmapped.end - place.unmapped.start;
-    if (needed == 0) {
+    g->needed = place.unmapped.end - place.unmapped.start;
+    if (g->needed == 0) {
         *out = site_claim(s, place.seed, place.start);
         return CAIRN_OK;
     }
-    size_t left = 0;
-    TRY(find_memory_left(s, &left));
-    const bool is_short = mode != GROW_FREELY || needed > left;
-    const size_t drift = size_excess(p->store.held + needed, grow_allowance(p, crest));
+    TRY(find_memory_left(g, mode));
+    const bool is_short = mode != GROW_FREELY || g->needed > g->left;
+    const size_t drift = size_excess(p->store.held + g->needed, grow_allowance(p, g->crest));
 
     move m = {0};
-    cairn_status status = move_plan(s, &place, is_short ? needed : size_min(needed, drift), &m);
-    size_t size = size_max(needed, m.bytes);
+    cairn_status status =
+        move_plan(s, &place, is_short ? g->needed : size_min(g->needed, drift), &m);
+    size_t size = size_max(g->needed, m.bytes);
     if (!is_short && m.bytes == 0) {
-        size = size_min(size + ahead_of_need(p, zone, crest, needed, left),
-                        block_end(place.seed) - place.unmapped.start);
+        size = size_min(size + ahead_of_need(g), block_end(place.seed) - place.unmapped.start);
     }
     if (status == CAIRN_OK) {
-        const bool may_fit = size - m.bytes <= left || mode == GROW_DOUBTING;
-        status = may_fit ? fill(s, &place, size, left, &m, out) : CAIRN_OUT_OF_MEMORY;
+        const bool may_fit = size - m.bytes <= g->left || mode == GROW_DOUBTING;
+        status = may_fit ? fill(g, &place, size, &m, out) : CAIRN_OUT_OF_MEMORY;
     }
     move_end(&m);
     release_doomed(p);
@@ -150,5 +183,6 @@ cairn_status grow(const search *s, size_t crest, grow_mode mode, block **out) {
     if (!spares_reserve(&s->pool->spares, 1 + SITE_SPARES)) {
         return FAIL_HOST_MEMORY();
     }
-    return s->pool->is_plain ? grow_plain(s, crest, mode, out) : grow_virtual(s, crest, mode, out);
+    growth g = {.search = s, .zone = zone_of(s->request->size), .crest = crest};
+    return s->pool->is_plain ? grow_plain(&g, mode, out) : grow_virtual(&g, mode, out);
 }

@@ -100,26 +100,39 @@ static cairn_status prepare_sorting(sorting *to, harvest_depth depth) {
     return CAIRN_OK;
 }
 
+static void sort_blocks(const sorting *to, block *list) {
+    while (list) {
+        block *next = list->link;
+        sort_block(to, list);
+        list = next;
+    }
+}
+
+/* True if the lane's marker has gone to a barrier with the blocks. */
+static bool finish_sorting(const sorting *to) {
+    if (!to->covered) {
+        return false;
+    }
+    if (!to->covered->blocks) {
+        barrier_abandon(to->covered);
+        return false;
+    }
+    to->covered->marker = to->lane->marker;
+    to->lane->marker.event = NULL;
+    barrier_enqueue(to->pool, to->covered);
+    return true;
+}
+
 cairn_status harvest_lane(pool *p, lane *l, harvest_depth depth) {
-    sorting to = {.pool = p, .lane = l};
     const size_t before = lane_free_bytes(l);
     if (before > 0) {
+        sorting to = {.pool = p, .lane = l};
         TRY(prepare_sorting(&to, depth));
-    }
-    for (unsigned zone = 0; zone < ZONES && before > 0; zone++) {
-        block *list = index_take_all(&l->free[zone]);
-        while (list) {
-            block *next = list->link;
-            sort_block(&to, list);
-            list = next;
+        shelf_clear(&l->shelf, l->free, &p->spares);
+        for (unsigned zone = 0; zone < ZONES; zone++) {
+            sort_blocks(&to, index_take_all(&l->free[zone], 0));
         }
-    }
-    if (to.covered && to.covered->blocks) {
-        to.covered->marker = l->marker;
-        l->marker.event = NULL;
-        barrier_enqueue(p, to.covered);
-    } else if (to.covered) {
-        barrier_abandon(to.covered);
+        finish_sorting(&to);
     }
     marker_clear(&l->marker); /* all that is left is in the log */
     if (lane_free_bytes(l) == 0) {
@@ -130,6 +143,23 @@ cairn_status harvest_lane(pool *p, lane *l, harvest_depth depth) {
     l->was_harvested |= lane_free_bytes(l) < before;
     lane_reward(l);
     return CAIRN_OK;
+}
+
+/* From a locked lane that is busy, only blocks that could serve `size`. Returns the bytes taken. */
+static size_t harvest_fitting(pool *p, lane *l, size_t size) {
+    range_index *index = &l->free[zone_of(size)];
+    const size_t before = index->bytes;
+    sorting to = {.pool = p, .lane = l};
+    if (before < RICH_LANE || !index_find(index, size) ||
+        prepare_sorting(&to, HARVEST_COVERED) != CAIRN_OK) {
+        return 0;
+    }
+    sort_blocks(&to, index_take_all(index, size));
+    lane_reward(l);
+    if (finish_sorting(&to)) {
+        lane_uncover_all(l);
+    }
+    return before - index->bytes;
 }
 
 /* For how long, at least, the locked lane has not allocated. */
@@ -173,7 +203,8 @@ static bool is_stranded(lane *l, uint64_t now) {
     return quiet_time(l, now) >= size_max(l->patience, QUIET_BEFORE_A_FENCE);
 }
 
-void harvest_surplus(pool *p, const lane *except, size_t crest) {
+void harvest_surplus(pool *p, const lane *except, size_t wanted, size_t crest) {
+    size_t found = 0;
     const uint64_t now = clock_microseconds();
     size_t stranded = barriers_unrecorded_bytes(p);
     for (lane *l = p->lanes; l; l = l->next) {
@@ -181,14 +212,16 @@ void harvest_surplus(pool *p, const lane *except, size_t crest) {
             continue;
         }
         lane_lock(l);
-        const bool has_surplus = lane_free_bytes(l) >= RICH_LANE || can_spare(l, now);
-        if (has_surplus && (LOAD_RELAXED(l->offers) || LOAD_ACQUIRE(l->marker.context->dead))) {
+        const bool offers = LOAD_RELAXED(l->offers) || LOAD_ACQUIRE(l->marker.context->dead);
+        if (offers && can_spare(l, now)) {
             harvest_lane(p, l, HARVEST_COVERED);
-            p->churn += p->store.granule;
+        } else if (offers && found < wanted) {
+            found += harvest_fitting(p, l, wanted);
         }
         stranded += is_stranded(l, now) ? lane_free_bytes(l) : 0;
         lane_unlock(l);
     }
+    p->churn += found > 0 ? p->store.granule : 0;
     /* A fence ruins a capture that we have not seen, so it has to be worth that risk. */
     if (!driver.context_record || stranded < size_max(STRANDED_BEFORE_A_FENCE, crest / 4)) {
         return;

@@ -15,7 +15,7 @@ cairn_status harvest_lane(pool *p, lane *l, harvest_depth depth);
 void harvest_quiet(pool *p, const lane *except, size_t wanted);
 
 /* Also from busy lanes that have much, and fences if much is stranded where no marker covers it. */
-void harvest_surplus(pool *p, const lane *except, size_t crest);
+void harvest_surplus(pool *p, const lane *except, size_t wanted, size_t crest);
 
 cairn_status harvest_all(pool *p, const lane *except, harvest_depth depth);
 

@@ -45,13 +45,14 @@ static cairn_status add_lane(pool *p, const stream_call *call, lane **list, lane
     l->serves_cairn_alloc = p->is_default && call->context->device == p->store.device;
     l->sheds = p->max_idle != SIZE_MAX;
     l->marker = (marker){.context = call->context};
+    l->shelf.capacity = 0;
     lane_start_covering(l);
     lane_unlock(l);
 
     l->handle = call->stream;
     l->thread = pthread_self();
     l->capture = call->capture ? capture_retain(call->capture) : NULL;
-    l->received = 0;
+    memset(l->received, 0, sizeof l->received);
     l->was_harvested = false;
     l->patience = 0;
     l->next = *list;
@@ -111,7 +112,7 @@ void lanes_retire_captured(pool *p) {
         }
         lane_lock(l);
         for (unsigned zone = 0; zone < ZONES; zone++) {
-            barrier_add_list(graph, index_take_all(&l->free[zone]));
+            barrier_add_list(graph, index_take_all(&l->free[zone], 0));
         }
         marker_discard(&l->marker);
         make_spare(p, link);

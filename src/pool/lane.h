@@ -13,6 +13,7 @@
 #include "base/size.h"
 #include "driver/marker.h"
 #include "pool/pool.h"
+#include "range/shelf.h"
 
 enum { LOG_LENGTH = 128, LANE_CACHE_SLOTS = 8192 };
 
@@ -44,7 +45,7 @@ struct lane {
     drv_stream handle; /* only ever compared */
     pthread_t thread;
     capture *capture;
-    size_t received; /* from the pool, in all */
+    size_t received[ZONES]; /* from the pool, in all */
     bool was_harvested;
     uint64_t patience; /* microseconds without an allocation before it is harvested */
     uint64_t quiet_since;
@@ -54,6 +55,7 @@ struct lane {
     lane *next_of_all;
 
     extent log[LOG_LENGTH];
+    shelf shelf;
     range_index free[ZONES];
 };
 
@@ -78,7 +80,8 @@ ALWAYS_INLINE void lane_unlock(lane *l) {
 }
 
 static inline size_t lane_free_bytes(const lane *l) {
-    return l->free[ZONE_TINY].bytes + l->free[ZONE_SMALL].bytes + l->free[ZONE_LARGE].bytes;
+    return l->shelf.bytes + l->free[ZONE_TINY].bytes + l->free[ZONE_SMALL].bytes +
+           l->free[ZONE_LARGE].bytes;
 }
 
 /* ---- With the lane locked; `stream` is the lane's, as given to the current call ---- */
@@ -99,7 +102,9 @@ void lane_reward(lane *l);
 ALWAYS_INLINE void lane_put(lane *l, block *b, drv_stream stream) {
     l->log[l->logged++] = (extent){block_start(b), block_end(b)};
     l->uncovered += b->size;
-    index_put(&l->free[b->zone], b, &l->spares);
+    if (!shelf_put(&l->shelf, b)) {
+        index_put(&l->free[b->zone], b, &l->spares);
+    }
     if (UNLIKELY(l->logged == LOG_LENGTH || l->uncovered >= l->cover_at)) {
         lane_cover(l, stream);
     }

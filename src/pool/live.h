@@ -6,12 +6,13 @@
 
 #include "pool/lane.h"
 
-/* With `origin` locked. If it returns true, call ledger_settle once no lane is locked. */
-ALWAYS_INLINE bool live_begin(lane *origin, block *b, size_t asked, table_entry *entry) {
+/* With `origin` locked, and `b` entered in the table. If it returns true, call ledger_settle once
+ * no lane is locked. */
+ALWAYS_INLINE bool live_begin(lane *origin, block *b, size_t asked) {
     b->count = (uint32_t)(b->size - asked);
     b->attachment = NULL;
     STORE_RELEASE(b->holder, (uintptr_t)origin | HOLDER_LIVE);
-    STORE_RELEASE(*entry, b);
+
     return account_allocate(&origin->account, asked);
 }
 
@@ -19,9 +20,8 @@ ALWAYS_INLINE size_t live_size(const block *b) {
     return b->size - b->count;
 }
 
-/* Finds the live block at `address` and locks its origin; NULL, with no lock, if there is none. */
-ALWAYS_INLINE block *live_lock(uintptr_t address, lane **origin) {
-    block *b = table_find(address);
+/* Locks the origin of `b`, which table_find gave; NULL, with no lock, if it is not live now. */
+ALWAYS_INLINE block *live_confirm(block *b, uintptr_t address, lane **origin) {
     const uintptr_t holder = b ? LOAD_ACQUIRE(b->holder) : 0;
     if (UNLIKELY(!(holder & HOLDER_LIVE))) {
         return NULL;
@@ -33,6 +33,10 @@ ALWAYS_INLINE block *live_lock(uintptr_t address, lane **origin) {
         return NULL;
     }
     return b;
+}
+
+ALWAYS_INLINE block *live_lock(uintptr_t address, lane **origin) {
+    return live_confirm(table_find(address), address, origin);
 }
 
 /* With `origin` locked. Leaves the block with no holder. */

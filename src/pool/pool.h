@@ -80,6 +80,8 @@ typedef struct cairn_pool_st {
 
     size_t churn;       /* work spent on staying small since the crest last rose */
     size_t churn_crest; /* the crest at that time */
+    size_t reach;       /* what it held plus what the device had free, at reach_time */
+    uint64_t reach_time;
     size_t zone_mapped[ZONES];
     uint64_t refills;
     uint64_t failures;

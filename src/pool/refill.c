@@ -17,7 +17,11 @@ static cairn_status take_mapped(const search *s, unsigned zone, bool thorough, b
     }
     site place;
     lane_lock(s->lane);
-    const bool found = site_find_mapped(s, zone, thorough, &place);
+    bool found = site_find_mapped(s, zone, thorough, &place);
+    if (!found && s->lane->shelf.bytes > 0 && (zone != ZONE_LARGE || thorough)) {
+        shelf_clear(&s->lane->shelf, s->lane->free, &s->pool->spares);
+        found = site_find_mapped(s, zone, thorough, &place);
+    }
     *out = found ? site_claim(s, place.seed, place.start) : NULL;
     lane_unlock(s->lane);
     return found ? CAIRN_OK : CAIRN_OUT_OF_MEMORY;
@@ -120,7 +124,7 @@ static cairn_status take(const search *s, refill_effort effort, block **out) {
     const ledger_totals totals = ledger_read(&p->ledger);
     const size_t crest = size_max(totals.crest, totals.live + s->request->size);
     if (effort == REFILL_FREELY && p->store.held + s->request->size > grow_allowance(p, crest)) {
-        harvest_surplus(p, s->lane, crest);
+        harvest_surplus(p, s->lane, s->request->size, crest);
         status = take_passed(s, out);
     }
     if (effort == REFILL_FREELY && status == CAIRN_OUT_OF_MEMORY) {
@@ -149,7 +153,8 @@ static cairn_status hand_out(const search *s, block *b, use *uses, void **ptr) {
     lane_lock(l);
     if (entry) {
         *ptr = (void *)block_start(b);
-        owes = live_begin(l, b, s->request->asked, entry);
+        STORE_RELEASE(*entry, b);
+        owes = live_begin(l, b, s->request->asked);
         b->attachment = uses;
     } else {
         index_put(&l->free[b->zone], b, &s->pool->spares);

@@ -106,6 +106,9 @@ static void vacate(pool *p) {
     p->home = NULL;
     p->store.peers = 0;
     p->store.peak_held = 0;
+    p->reach = 0;
+    p->churn = 0;
+    p->churn_crest = 0;
     p->failures = 0;
     p->moved_bytes = 0;
     p->state = POOL_VACANT;

@@ -1,6 +1,6 @@
 #include "pool/site.h"
 
-enum { BRIEF_SEEDS = 16, MOST_GAPS = 512 };
+enum { BRIEF_SEEDS = 16, MOST_GAPS = 512, SHELF_SHARE = 16 };
 
 static bool is_usable(const search *s, const block *b, unsigned zone) {
     return block_held_by(b, &s->lane->free[zone]) || block_held_by(b, &s->pool->idle[zone]);
@@ -105,8 +105,13 @@ static size_t share_after_request(const search *s, unsigned zone) {
     if (s->call->order != CALL_ORDERED) {
         return 0;
     }
-    const size_t earned = size_min(s->lane->received / 8, s->pool->store.held / 16);
+    const size_t earned = size_min(s->lane->received[zone] / 8, s->pool->store.held / 16);
     return size_max(least[zone], round_down(earned, BLOCK_UNIT));
+}
+
+static size_t shelf_capacity(const lane *l) {
+    const size_t received = l->received[ZONE_TINY] + l->received[ZONE_SMALL];
+    return SHELF_LARGEST + (size_min(received, l->pool->store.held) / SHELF_SHARE);
 }
 
 block *site_claim(const search *s, block *seed, uintptr_t start) {
@@ -130,7 +135,7 @@ block *site_claim(const search *s, block *seed, uintptr_t start) {
             const uintptr_t from = size_max(start, block_start(b));
             const size_t size = size_min(block_end(b), share_end) - from;
             b = index_put(own, index_carve(idle, b, from, size, records), records);
-            s->lane->received += size;
+            s->lane->received[zone] += size;
             has_received = true;
         }
         if (block_end(b) >= end) {
@@ -139,6 +144,7 @@ block *site_claim(const search *s, block *seed, uintptr_t start) {
     }
     if (has_received) {
         index_set_top(own, b);
+        s->lane->shelf.capacity = shelf_capacity(s->lane);
         STORE_RELAXED(s->lane->offers, true);
     }
     return index_carve(own, b, start, s->request->size, records);

@@ -11,6 +11,7 @@ static cairn_status trim(pool *p) {
     driver_restore_capture(mode);
     pool_lock(p);
     ledger_restart(&p->ledger, false);
+    p->reach = 0;
     p->churn = 0;
     p->churn_crest = 0;
     pool_unlock(p);

@@ -1,33 +1,19 @@
 #include "range/block.h"
 
+#include "base/forever.h"
 #include "base/spinlock.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-enum { SLAB_RECORDS = 1023, BATCH = 32 };
-
-typedef struct slab {
-    struct slab *next;
-    block records[SLAB_RECORDS];
-} slab;
+enum { SLAB_RECORDS = 256, BATCH = 32 };
 
 static spinlock lock;
-static slab *slabs;
 static spares shared;
 
 static bool add_slab(void) {
-    slab *added = aligned_alloc(_Alignof(slab), sizeof *added);
-    if (!added) {
-        return false;
+    block *slab = forever_alloc(SLAB_RECORDS * sizeof *slab);
+    for (size_t i = 0; slab && i < SLAB_RECORDS; i++) {
+        spares_put(&shared, &slab[i]);
     }
-    memset(added, 0, sizeof *added);
-    added->next = slabs;
-    slabs = added;
-    for (size_t i = SLAB_RECORDS; i > 0; i--) {
-        spares_put(&shared, &added->records[i - 1]);
-    }
-    return true;
+    return slab != NULL;
 }
 
 bool spares_reserve(spares *s, size_t count) {

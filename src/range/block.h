@@ -30,8 +30,8 @@ typedef struct block {
     struct block *next;
     struct block *link; /* in the holder's list */
     union {
-        struct block *back; /* in an index */
-        void *attachment;   /* anywhere else: the holder's own */
+        struct block **back; /* in an index: the pointer that leads here */
+        void *attachment;    /* anywhere else: the holder's own */
     };
     uint32_t count; /* the holder's own */
     uint16_t bin;   /* in an index */

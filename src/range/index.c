@@ -38,15 +38,18 @@ block *index_next(const range_index *index, const block *b) {
     return b->link ? b->link : index_first_above(index, b->bin);
 }
 
-block *index_take_all(range_index *index) {
+block *index_take_all(range_index *index, size_t least) {
     block *list = NULL;
-    for (block *b = index_first(index, 0); b; b = index_first(index, 0)) {
-        index_unlink(index, b);
-        block_set_holder(b, NULL);
-        b->link = list;
-        list = b;
+    for (block *b = index_first(index, least), *next = NULL; b; b = next) {
+        next = index_next(index, b);
+        if (b->size >= least) {
+            index_unlink(index, b);
+            index->bytes -= b->size;
+            block_set_holder(b, NULL);
+            b->link = list;
+            list = b;
+        }
     }
-    index->bytes = 0;
     return list;
 }
 
@@ -56,8 +59,8 @@ static const char *check_bin(const range_index *index, unsigned bin) {
         (index->rows >> (bin / INDEX_COLUMNS) & 1) != (columns != 0)) {
         return "an index's bitmap disagrees with its bins";
     }
-    const block *back = NULL;
-    for (const block *b = index->bins[bin]; b; back = b, b = b->link) {
+    block *const *back = &index->bins[bin];
+    for (const block *b = *back; b; back = &b->link, b = b->link) {
         if (b->back != back) {
             return "a bin's list is broken";
         }

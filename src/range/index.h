@@ -29,6 +29,7 @@ typedef struct range_index {
     block *top;
     uintptr_t frontier;
     size_t bytes;
+    block **unused_back;
     uint32_t rows;
     uint16_t columns[INDEX_ROWS];
     block *bins[INDEX_BINS];
@@ -41,6 +42,11 @@ ALWAYS_INLINE unsigned index_bin(size_t size) {
     return (shift << INDEX_COLUMN_BITS) + (unsigned)(units >> shift);
 }
 
+/* Lists change without branching: which way they would go is all but random. */
+ALWAYS_INLINE void index_set_back(range_index *index, block *b, block **back) {
+    *(b ? &b->back : &index->unused_back) = back;
+}
+
 ALWAYS_INLINE void index_link(range_index *index, block *b) {
     block_set_holder(b, index);
     if (block_end(b) == index->frontier) {
@@ -48,13 +54,15 @@ ALWAYS_INLINE void index_link(range_index *index, block *b) {
         return;
     }
     const unsigned bin = index_bin(b->size);
+    /* Preferring low addresses packs blocks closer. Keeping the head low does most of that. */
+    block *head = index->bins[bin];
+    const block *rival = head ? head : b;
+    block **back = block_start(rival) < block_start(b) ? &head->link : &index->bins[bin];
     b->bin = (uint16_t)bin;
-    b->back = NULL;
-    b->link = index->bins[bin];
-    if (b->link) {
-        b->link->back = b;
-    }
-    index->bins[bin] = b;
+    b->back = back;
+    b->link = *back;
+    index_set_back(index, b->link, &b->link);
+    *back = b;
     index->columns[bin / INDEX_COLUMNS] |= (uint16_t)(1U << (bin % INDEX_COLUMNS));
     index->rows |= 1U << (bin / INDEX_COLUMNS);
 }
@@ -64,19 +72,12 @@ ALWAYS_INLINE void index_unlink(range_index *index, const block *b) {
         index->top = NULL;
         return;
     }
-    if (b->link) {
-        b->link->back = b->back;
-    }
-    if (b->back) {
-        b->back->link = b->link;
-        return;
-    }
-    index->bins[b->bin] = b->link;
-    if (!b->link) {
-        const unsigned row = b->bin / INDEX_COLUMNS;
-        index->columns[row] &= (uint16_t)~(1U << (b->bin % INDEX_COLUMNS));
-        index->rows &= ~((uint32_t)(index->columns[row] == 0) << row);
-    }
+    *b->back = b->link;
+    index_set_back(index, b->link, b->back);
+    const unsigned row = b->bin / INDEX_COLUMNS;
+    const unsigned is_empty = index->bins[b->bin] == NULL;
+    index->columns[row] &= (uint16_t)~(is_empty << (b->bin % INDEX_COLUMNS));
+    index->rows &= ~((uint32_t)(index->columns[row] == 0) << row);
 }
 
 /* The first block of the first bin after `bin` that has one; else the top block, or NULL. */
@@ -143,8 +144,8 @@ void index_set_top(range_index *index, block *b);
 block *index_first(const range_index *index, size_t size);
 block *index_next(const range_index *index, const block *b);
 
-/* Empties the index into a list, through `link`, of blocks with no holder. */
-block *index_take_all(range_index *index);
+/* Takes out every block of at least `least` bytes, as a list through `link`, with no holder. */
+block *index_take_all(range_index *index, size_t least);
 
 /* NULL, or the invariant that is broken. */
 const char *index_check(const range_index *index);

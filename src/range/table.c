@@ -1,18 +1,23 @@
 #include "range/table.h"
 
+#include "base/forever.h"
 #include "base/size.h"
+#include "base/spinlock.h"
 
-#include <stdlib.h>
+_Static_assert(sizeof(table_cell) << (TABLE_ROOT_BITS - TABLE_COARSE_BITS) <= FOREVER_LARGEST,
+               "the largest node can be allocated");
 
 _Atomic(void *) table_root[1 << (TABLE_ADDRESS_BITS - TABLE_ROOT_BITS)];
 
 void *table_add_node(_Atomic(void *) *link, size_t bytes) {
-    void *node = calloc(1, bytes);
-    void *other = NULL;
-    if (node && !atomic_compare_exchange_strong(link, &other, node)) {
-        free(node);
-        return other;
+    static spinlock lock;
+    spin_lock(&lock);
+    void *node = LOAD_RELAXED(*link);
+    if (!node) {
+        node = forever_alloc(bytes);
+        STORE_RELEASE(*link, node);
     }
+    spin_unlock(&lock);
     return node;
 }
 
