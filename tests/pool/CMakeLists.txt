@@ -8,7 +8,8 @@ add_library(test_host_memory STATIC ../support/host_memory.c)
 target_link_options(test_host_memory INTERFACE
   LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=free)
 
-# add_pool_test(NAME [GPU] [PLAIN] [OLD_DRIVER] [LABELS label...] [SOURCES file...] [LINK target...])
+# add_pool_test(NAME [GPU] [PLAIN] [OLD_DRIVER] [LABELS label...]
+#               [SOURCES file...] [LINK target...])
 # Builds NAME_test.c and registers it as pool.NAME. PLAIN registers it again on the plain backing,
 # and OLD_DRIVER on a simulated 12.0 driver, which cannot record an event on a whole context.
 function(add_pool_test name)
@@ -51,5 +52,4 @@ add_pool_test(fork GPU)
 add_pool_test(settings)
 add_pool_test(devices PLAIN OLD_DRIVER LABELS threads)
 add_pool_test(drift PLAIN OLD_DRIVER LINK cairn_static test_host_memory)
-add_pool_test(fault PLAIN OLD_DRIVER SOURCES fault_sweep.c
-              LINK cairn_static cairn_sim test_host_memory)
+add_pool_test(fault PLAIN SOURCES fault_sweep.c LINK cairn_static cairn_sim test_host_memory)

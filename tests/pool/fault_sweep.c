@@ -139,6 +139,7 @@ static void check_recovery(void) {
         }
     }
     check_pool_works(default_pool(0));
+    CHECK_OK(cairn_trim()); /* for what a destroyed pool could not release */
     CHECK_EQ(device_info(0).held_bytes, 0);
     check_sim_is_empty();
 }

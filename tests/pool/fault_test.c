@@ -91,6 +91,12 @@ static void passing_blocks_between_streams(void) {
     hand_over_under_faults(pool, true);
 }
 
+static void passing_blocks_on_an_old_driver(void) {
+    setenv("CAIRN_SIM_VERSION", "12000", 1);
+    start_one_device();
+    hand_over_under_faults(try_create((cairn_pool_options){.limit = 8 * MIB}), true);
+}
+
 static void sharing_a_limit_and_shedding_idle_memory(void) {
     setenv("CAIRN_LIMIT", "8MiB", 1);
     start_one_device();
@@ -132,10 +138,11 @@ static void capturing(void) {
 
 static void resetting(void) {
     start_one_device();
-    const cairn_pool pool = try_create((cairn_pool_options){0});
+    const cairn_pool pool = default_pool(0);
+    const cairn_stream stream = new_stream();
     const bool blocks_survive = device_info(0).default_backing == CAIRN_BACKING_VIRTUAL;
     void *kept = try_alloc(blocks_survive ? pool : NULL, 2 * MIB, NULL);
-    use_briefly(pool, 2 * MIB, new_stream());
+    CHECK_OK(cairn_free(TAKE(pool, 2 * MIB, stream), stream));
     CHECK_GPU(gpu.context_synchronize());
     CHECK_GPU(gpu.primary_reset(0));
     use_device(0);
@@ -168,6 +175,7 @@ static void allowing_a_peer(void) {
 SWEEP(starting_with_no_context)
 SWEEP(growing_moving_and_running_out)
 SWEEP(passing_blocks_between_streams)
+SWEEP(passing_blocks_on_an_old_driver)
 SWEEP(sharing_a_limit_and_shedding_idle_memory)
 SWEEP(capturing)
 SWEEP(resetting)
@@ -176,5 +184,6 @@ SWEEP(allowing_a_peer)
 RUN_TESTS(TEST(faults_while_starting_with_no_context),
           TEST(faults_while_growing_moving_and_running_out),
           TEST(faults_while_passing_blocks_between_streams),
+          TEST(faults_while_passing_blocks_on_an_old_driver),
           TEST(faults_while_sharing_a_limit_and_shedding_idle_memory), TEST(faults_while_capturing),
           TEST(faults_while_resetting), TEST(faults_while_allowing_a_peer))

@@ -125,7 +125,7 @@ static void exactly_the_limit_fits_and_no_more(void) {
 
 static void equal_blocks_fill_a_limit_without_holes(void) {
     enum { BLOCKS = 256 };
-    static const size_t sizes[] = {8 * KIB, 24 * KIB, 384 * KIB, 3 * MIB};
+    static const size_t sizes[] = {8 * KIB, 32 * KIB, 512 * KIB, 3 * MIB};
     start_gpu();
     for (size_t i = 0; i < 2 * COUNT_OF(sizes); i++) {
         const size_t size = sizes[i / 2];

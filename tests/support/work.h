@@ -9,7 +9,7 @@
 
 /* A wait for something that must not happen lasts BRIEF_MS. One for something that must happen
  * ends as soon as it has, and is a failure after PATIENT_MS. */
-enum { BRIEF_MS = 40, PATIENT_MS = 20000 };
+enum { BRIEF_MS = 40, PATIENT_MS = 10000 };
 
 static inline void *offset_by(void *ptr, size_t bytes) {
     return (void *)((uintptr_t)ptr + bytes);
