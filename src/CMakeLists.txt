@@ -1,12 +1,12 @@
 add_library(cairn_objects OBJECT
   base/error.c base/forever.c base/settings.c base/size.c base/spinlock.c
   driver/call.c driver/capture.c driver/context.c driver/driver.c driver/library.c driver/marker.c
-  range/block.c range/index.c range/shelf.c range/table.c
+  range/block.c range/index.c range/table.c
   trace/ledger.c
   vm/segment.c vm/store.c
   pool/alloc.c pool/barrier.c pool/check.c pool/cover.c pool/free.c pool/grow.c pool/harvest.c
   pool/lane.c pool/live.c pool/move.c pool/refill.c pool/registry.c pool/release.c
-  pool/shortage.c pool/site.c pool/upkeep.c)
+  pool/shelf.c pool/shortage.c pool/site.c pool/upkeep.c)
 set_target_properties(cairn_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(cairn_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)

@@ -22,31 +22,47 @@ ALWAYS_INLINE request make_request(size_t size, size_t alignment) {
     return (request){size, round_up(size, BLOCK_UNIT), size_max(alignment, BLOCK_UNIT)};
 }
 
-/* With the lane locked. Gives the block taken out, and entered in the table. */
-ALWAYS_INLINE block *take_from_lane(lane *l, const request *r) {
-    const bool is_aligned = r->alignment > BLOCK_UNIT;
-    block *b = is_aligned ? NULL : shelf_take(&l->shelf, r->size);
-    if (b) {
-        return b;
-    }
+/* These two need the lane locked, and give the address of a block that is now live, or 0. */
+
+ALWAYS_INLINE uintptr_t take_from_index(lane *l, const request *r) {
     if (UNLIKELY(l->spares.count < 2) && !spares_reserve(&l->spares, 2)) {
-        return NULL;
+        return 0;
     }
+    const bool is_aligned = r->alignment > BLOCK_UNIT;
     range_index *index = &l->free[zone_of(r->size)];
     uintptr_t start = 0;
-    b = is_aligned ? site_in_index(index, r, &start) : index_find(index, r->size);
-    table_entry *entry =
-        LIKELY(b) ? table_place(is_aligned ? start : block_start(b), r->size) : NULL;
+    block *b = is_aligned ? site_in_index(index, r, &start) : index_find(index, r->size);
+    if (UNLIKELY(!b)) {
+        return 0;
+    }
+    start = is_aligned ? start : block_start(b);
+    table_entry *entry = table_place(start, r->size);
     if (UNLIKELY(!entry)) {
-        return NULL;
+        return 0;
     }
     if (is_aligned) {
         b = index_carve(index, b, start, r->size, &l->spares);
     } else {
         index_take(index, b, r->size, &l->spares);
     }
-    STORE_RELEASE(*entry, b);
-    return b;
+    live_begin(l, b, r->asked, entry);
+    return start;
+}
+
+ALWAYS_INLINE uintptr_t take_from_lane(lane *l, const request *r) {
+    const bool has_many = l->account.allocations - l->account.frees > BLOCKS_BEFORE_A_SHELF;
+    const bool is_for_shelf = UNLIKELY(has_many || l->shelf) && r->size <= SHELF_LARGEST;
+    uintptr_t address = 0;
+    if (is_for_shelf && l->shelf && r->alignment == BLOCK_UNIT) {
+        address = shelf_take(l->shelf, r->asked);
+    }
+    if (!address) {
+        address = take_from_index(l, r);
+        if (is_for_shelf && address) {
+            lane_shelve(l, address, r->asked);
+        }
+    }
+    return address;
 }
 
 /* `p` is NULL for the pool behind cairn_alloc. */
@@ -57,17 +73,13 @@ ALWAYS_INLINE bool allocate_in_lane(const pool *p, drv_id id, const request *r, 
     }
     lane_lock(l);
     const bool is_ours = l->id == id && (p ? l->pool == p : l->serves_cairn_alloc);
-    block *b = LIKELY(is_ours) ? take_from_lane(l, r) : NULL;
-    if (UNLIKELY(!b)) {
+    const uintptr_t address = LIKELY(is_ours) ? take_from_lane(l, r) : 0;
+    if (UNLIKELY(!address)) {
         lane_unlock(l);
         return false;
     }
-    *ptr = (void *)block_start(b);
-    const bool owes = live_begin(l, b, r->asked);
-    lane_unlock(l);
-    if (UNLIKELY(owes)) {
-        ledger_settle(&l->pool->ledger, &l->account);
-    }
+    live_charge_and_unlock(l, r->asked);
+    *ptr = (void *)address;
     return true;
 }
 

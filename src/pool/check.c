@@ -121,8 +121,9 @@ static const char *walk_holders(const pool *p, census *listed) {
     PASS_ON(walk_indexes(p->gaps, listed));
     for (const lane *l = p->all_lanes; l; l = l->next_of_all) {
         PASS_ON(walk_indexes(l->free, listed));
-        PASS_ON(shelf_check(&l->shelf));
-        listed->indexed_bytes += l->shelf.bytes;
+        size_t shelved = 0;
+        PASS_ON(l->shelf ? shelf_check(l->shelf, (uintptr_t)l | HOLDER_LIVE, &shelved) : NULL);
+        listed->live_blocks += shelved;
         REQUIRE(l->logged < LOG_LENGTH, "a lane's log has overflowed");
         REQUIRE(l->account.credit == 0 || (l->account.credit > 0 && l->account.listed),
                 "an account is in debt, or has credit that the ledger cannot find");
@@ -140,8 +141,8 @@ static const char *walk_holders(const pool *p, census *listed) {
 static const char *check(pool *p) {
     census seen = {0};
     census listed = {0};
+    PASS_ON(walk_holders(p, &listed)); /* first: it updates the records of shelved blocks */
     PASS_ON(walk_segments(p, &seen));
-    PASS_ON(walk_holders(p, &listed));
     REQUIRE(seen.indexed_bytes == listed.indexed_bytes, "a free block is in no index");
     REQUIRE(seen.waiting_bytes == listed.waiting_bytes + (size_t)(listed.shared_bytes + 0.5),
             "a waiting block is behind no barrier");

@@ -58,7 +58,7 @@ drv_result lane_cover(lane *l, drv_stream stream) {
     l->uncovered = 0;
     STORE_RELAXED(l->offers, true);
     spend_cover(l);
-    shelf_air(&l->shelf, l->free, &l->spares);
+
     if (l->spares.count > MOST_SPARES) {
         spares_trim(&l->spares, MOST_SPARES / 2);
     }

@@ -23,8 +23,10 @@ static NEVER_INLINE bool prepare_to_shed(lane *l, size_t freed, drv_stream strea
 
 /* Unlocks the lane. True if its pool should now shed. */
 ALWAYS_INLINE bool put_and_unlock(lane *l, block *b, drv_stream stream) {
+    const uintptr_t start = block_start(b);
     const size_t size = b->size;
-    lane_put(l, b, stream);
+    index_put(&l->free[b->zone], b, &l->spares);
+    lane_log(l, start, size, stream);
     const bool sheds = UNLIKELY(l->sheds) && prepare_to_shed(l, size, stream);
     lane_unlock(l);
     return sheds;
@@ -43,9 +45,25 @@ ALWAYS_INLINE lane *try_other_lane(const lane *origin, drv_id id) {
     return l;
 }
 
-ALWAYS_INLINE bool free_to_lane(block *b, uintptr_t address, drv_stream stream, drv_id id) {
+ALWAYS_INLINE bool free_to_shelf(lane *l, uintptr_t address, drv_stream stream, drv_id id) {
+    lane_lock(l);
+    const size_t asked = l->id == id && l->shelf ? shelf_put(l->shelf, address) : 0;
+    if (asked > 0) {
+        account_free(&l->pool->ledger, &l->account, asked);
+        lane_log(l, address, round_up(asked, BLOCK_UNIT), stream);
+    }
+    lane_unlock(l);
+    return asked > 0;
+}
+
+ALWAYS_INLINE bool free_to_lane(uintptr_t address, drv_stream stream, drv_id id) {
+    lane *shelved = LOAD_ACQUIRE(*shelved_lane_slot(id));
+    if (shelved && free_to_shelf(shelved, address, stream, id)) {
+        return true;
+    }
     lane *origin = NULL;
-    if (UNLIKELY(!live_confirm(b, address, &origin))) {
+    block *b = live_lock(address, &origin);
+    if (UNLIKELY(!b)) {
         return false;
     }
     lane *l = NULL;
@@ -229,7 +247,7 @@ static cairn_status free_locked(change *c) {
 static cairn_status free_in_call(change *c) {
     /* A thread with no current context, or another device's, gets here every time. */
     if (c->call.entered && c->call.order == CALL_ORDERED &&
-        free_to_lane(table_find(c->address), c->address, c->call.stream, c->call.id)) {
+        free_to_lane(c->address, c->call.stream, c->call.id)) {
         return CAIRN_OK;
     }
     if (c->call.order == CALL_UNORDERED) {
@@ -293,10 +311,8 @@ static NEVER_INLINE cairn_status free_slowly(void *ptr, drv_stream stream) {
 }
 
 cairn_status cairn_free(void *ptr, cairn_stream stream) {
-    /* The table first: its cache misses then overlap the driver's calls. */
-    block *b = table_find((uintptr_t)ptr);
     drv_id id;
-    if (LIKELY(b && stream_identify(stream, &id) && free_to_lane(b, (uintptr_t)ptr, stream, id))) {
+    if (LIKELY(ptr && stream_identify(stream, &id) && free_to_lane((uintptr_t)ptr, stream, id))) {
         return CAIRN_OK;
     }
     return free_slowly(ptr, stream);

@@ -31,13 +31,17 @@ static size_t slack(const pool *p) {
     return SLACK_GRANULES * p->store.granule;
 }
 
+static size_t tidy_size(const pool *p, size_t crest) {
+    const size_t lanes = size_min(size_max(p->lane_count, 1), SLACK_LANES);
+    return crest + (crest / DRIFT_SHARE) + (lanes * slack(p));
+}
+
 size_t grow_allowance(pool *p, size_t crest) {
     if (crest > p->churn_crest + (p->churn_crest / 128)) {
         p->churn_crest = crest;
         p->churn = 0;
     }
-    const size_t lanes = size_min(size_max(p->lane_count, 1), SLACK_LANES);
-    return crest + (crest / DRIFT_SHARE) + (lanes * slack(p)) + (p->churn / CHURN_SHARE);
+    return tidy_size(p, crest) + (p->churn / CHURN_SHARE);
 }
 
 /* A mapping costs the same whatever its size, but only a chunk with no live byte can move. So
@@ -45,7 +49,7 @@ size_t grow_allowance(pool *p, size_t crest) {
 static size_t chunk_size(const growth *g) {
     const pool *p = g->search->pool;
     size_t most = g->left / CHUNKS_IN_DEVICE;
-    if (p->store.held + g->needed > g->crest + (g->crest / DRIFT_SHARE) + slack(p)) {
+    if (p->store.held + g->needed > tidy_size(p, g->crest)) {
         most = size_min(most, size_max(g->crest / CHUNKS_IN_POOL,
                                        g->search->request->size / CHUNKS_IN_REQUEST));
     }

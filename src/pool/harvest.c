@@ -9,6 +9,8 @@
 /* In microseconds. */
 enum { FIRST_PATIENCE = 2000, MOST_PATIENCE = 500000, QUIET_BEFORE_A_FENCE = 10000 };
 
+enum { FEW_LANES = 64 };
+
 #define RICH_LANE (32 * MIB)
 #define STRANDED_BEFORE_A_FENCE (256 * MIB)
 
@@ -128,7 +130,7 @@ cairn_status harvest_lane(pool *p, lane *l, harvest_depth depth) {
     if (before > 0) {
         sorting to = {.pool = p, .lane = l};
         TRY(prepare_sorting(&to, depth));
-        shelf_clear(&l->shelf, l->free, &p->spares);
+        lane_clear_shelf(l);
         for (unsigned zone = 0; zone < ZONES; zone++) {
             sort_blocks(&to, index_take_all(&l->free[zone], 0));
         }
@@ -175,8 +177,16 @@ static bool can_spare(lane *l, uint64_t now) {
     return quiet_time(l, now) >= l->patience || LOAD_ACQUIRE(l->marker.context->dead);
 }
 
+/* With many lanes, looking at them all may take only a small part of the time. */
+static bool is_too_soon(const pool *p, uint64_t last_sweep, uint64_t now) {
+    return p->lane_count > FEW_LANES && now - last_sweep < p->lane_count;
+}
+
 void harvest_quiet(pool *p, const lane *except, size_t wanted) {
     const uint64_t now = clock_microseconds();
+    if (is_too_soon(p, p->quiet_sweep_time, now)) {
+        return;
+    }
     size_t found = 0;
     for (lane **link = &p->lanes; *link; link = &(*link)->next) {
         lane *l = *link;
@@ -197,6 +207,7 @@ void harvest_quiet(pool *p, const lane *except, size_t wanted) {
             return;
         }
     }
+    p->quiet_sweep_time = now;
 }
 
 static bool is_stranded(lane *l, uint64_t now) {
@@ -206,6 +217,10 @@ static bool is_stranded(lane *l, uint64_t now) {
 void harvest_surplus(pool *p, const lane *except, size_t wanted, size_t crest) {
     size_t found = 0;
     const uint64_t now = clock_microseconds();
+    if (is_too_soon(p, p->surplus_sweep_time, now)) {
+        return;
+    }
+    p->surplus_sweep_time = now;
     size_t stranded = barriers_unrecorded_bytes(p);
     for (lane *l = p->lanes; l; l = l->next) {
         if (l == except) {

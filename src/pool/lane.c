@@ -11,11 +11,39 @@
 /* Nothing tells us that a stream was destroyed, so the number of lanes needs a bound. */
 enum { MOST_LANES = 4096, LIKELY_DEAD_LANES = 16 };
 
+_Atomic(lane *) shelved_lanes[LANE_CACHE_SLOTS];
 _Atomic(lane *) default_lanes[LANE_CACHE_SLOTS];
 _Atomic(lane *) pool_lanes[LANE_CACHE_SLOTS];
 
+/* Other threads read these lines on every call, so they are written only to change. */
+static void publish(_Atomic(lane *) *slot, lane *l) {
+    if (LOAD_RELAXED(*slot) != l) {
+        STORE_RELEASE(*slot, l);
+    }
+}
+
 static lane **bucket_of(pool *p, drv_id id) {
     return &p->buckets[id % LANE_BUCKETS];
+}
+
+void lane_shelve(lane *l, uintptr_t address, size_t asked) {
+    /* A pool that sheds idle memory must see every free. */
+    if (!l->shelf && !l->sheds) {
+        l->shelf = shelf_create();
+    }
+    if (l->shelf) {
+        shelf_learn(l->shelf, address, asked);
+        publish(shelved_lane_slot(l->id), l);
+    }
+}
+
+static void drop_shelf(lane *l) {
+    if (l->shelf) {
+        shelf_destroy(l->shelf);
+        l->shelf = NULL;
+        lane *expected = l;
+        atomic_compare_exchange_strong(shelved_lane_slot(l->id), &expected, NULL);
+    }
 }
 
 static lane *take_spare_lane(pool *p) {
@@ -45,7 +73,7 @@ static cairn_status add_lane(pool *p, const stream_call *call, lane **list, lane
     l->serves_cairn_alloc = p->is_default && call->context->device == p->store.device;
     l->sheds = p->max_idle != SIZE_MAX;
     l->marker = (marker){.context = call->context};
-    l->shelf.capacity = 0;
+
     lane_start_covering(l);
     lane_unlock(l);
 
@@ -67,6 +95,7 @@ static void make_spare(pool *p, lane **link) {
     *link = l->next;
     l->next = p->spare_lanes;
     p->spare_lanes = l;
+    drop_shelf(l);
     l->id = NO_STREAM_ID;
     spares_trim(&l->spares, 0);
     for (unsigned zone = 0; zone < ZONES; zone++) {
@@ -153,12 +182,9 @@ static cairn_status ordered_lane(pool *p, const stream_call *call, lane **out) {
         *bucket = l;
         p->lane_count++;
     }
-    /* Other threads read these lines on every call, so they are written only to change. */
-    if (LOAD_RELAXED(*pool_lane_slot(p, l->id)) != l) {
-        STORE_RELEASE(*pool_lane_slot(p, l->id), l);
-    }
-    if (l->serves_cairn_alloc && LOAD_RELAXED(*default_lane_slot(l->id)) != l) {
-        STORE_RELEASE(*default_lane_slot(l->id), l);
+    publish(pool_lane_slot(p, l->id), l);
+    if (l->serves_cairn_alloc) {
+        publish(default_lane_slot(l->id), l);
     }
     *out = l;
     return CAIRN_OK;

@@ -13,9 +13,9 @@
 #include "base/size.h"
 #include "driver/marker.h"
 #include "pool/pool.h"
-#include "range/shelf.h"
+#include "pool/shelf.h"
 
-enum { LOG_LENGTH = 128, LANE_CACHE_SLOTS = 8192 };
+enum { LOG_LENGTH = 128, LANE_CACHE_SLOTS = 8192, BLOCKS_BEFORE_A_SHELF = 4096 };
 
 typedef struct extent {
     uintptr_t start;
@@ -30,6 +30,7 @@ struct lane {
     bool sheds; /* the pool has a max_idle */
     unsigned logged;
 
+    shelf *shelf; /* NULL until it has many blocks */
     spares spares;
     size_t uncovered; /* bytes freed since the marker was recorded */
     size_t cover_at;
@@ -55,11 +56,12 @@ struct lane {
     lane *next_of_all;
 
     extent log[LOG_LENGTH];
-    shelf shelf;
     range_index free[ZONES];
 };
 
-/* Hints from a stream's id to its lane: in the pool behind cairn_alloc, and in a given pool. */
+/* Hints from a stream's id to its lane: in the pool behind cairn_alloc, in a given pool, and one
+ * that has a shelf. */
+extern __attribute__((visibility("hidden"))) _Atomic(lane *) shelved_lanes[LANE_CACHE_SLOTS];
 extern __attribute__((visibility("hidden"))) _Atomic(lane *) default_lanes[LANE_CACHE_SLOTS];
 extern __attribute__((visibility("hidden"))) _Atomic(lane *) pool_lanes[LANE_CACHE_SLOTS];
 
@@ -71,6 +73,10 @@ ALWAYS_INLINE _Atomic(lane *) *pool_lane_slot(const pool *p, drv_id id) {
     return &pool_lanes[(id + ((uintptr_t)p * 0x9e3779b97f4a7c15U >> 40)) % LANE_CACHE_SLOTS];
 }
 
+ALWAYS_INLINE _Atomic(lane *) *shelved_lane_slot(drv_id id) {
+    return &shelved_lanes[id % LANE_CACHE_SLOTS];
+}
+
 ALWAYS_INLINE void lane_lock(lane *l) {
     spin_lock(&l->account.lock);
 }
@@ -80,7 +86,7 @@ ALWAYS_INLINE void lane_unlock(lane *l) {
 }
 
 static inline size_t lane_free_bytes(const lane *l) {
-    return l->shelf.bytes + l->free[ZONE_TINY].bytes + l->free[ZONE_SMALL].bytes +
+    return (l->shelf ? l->shelf->bytes : 0) + l->free[ZONE_TINY].bytes + l->free[ZONE_SMALL].bytes +
            l->free[ZONE_LARGE].bytes;
 }
 
@@ -98,15 +104,21 @@ void lane_start_covering(lane *l);
 /* Gives the covers back, because the last one was of use. */
 void lane_reward(lane *l);
 
-/* Takes a block freed on `stream`. */
-ALWAYS_INLINE void lane_put(lane *l, block *b, drv_stream stream) {
-    l->log[l->logged++] = (extent){block_start(b), block_end(b)};
-    l->uncovered += b->size;
-    if (!shelf_put(&l->shelf, b)) {
-        index_put(&l->free[b->zone], b, &l->spares);
-    }
+/* Notes that memory which the lane now has was freed on `stream`. */
+ALWAYS_INLINE void lane_log(lane *l, uintptr_t start, size_t size, drv_stream stream) {
+    l->log[l->logged++] = (extent){start, start + size};
+    l->uncovered += size;
     if (UNLIKELY(l->logged == LOG_LENGTH || l->uncovered >= l->cover_at)) {
         lane_cover(l, stream);
+    }
+}
+
+/* Tells the shelf of a small block that has just become live, if the lane has or deserves one. */
+void lane_shelve(lane *l, uintptr_t address, size_t asked);
+
+static inline void lane_clear_shelf(lane *l) {
+    if (l->shelf) {
+        shelf_clear(l->shelf, l->free, &l->spares);
     }
 }
 

@@ -6,37 +6,43 @@
 
 #include "pool/lane.h"
 
-/* With `origin` locked, and `b` entered in the table. If it returns true, call ledger_settle once
- * no lane is locked. */
-ALWAYS_INLINE bool live_begin(lane *origin, block *b, size_t asked) {
+/* With `origin` locked. The caller charges its account. */
+ALWAYS_INLINE void live_begin(lane *origin, block *b, size_t asked, table_entry *entry) {
     b->count = (uint32_t)(b->size - asked);
     b->attachment = NULL;
     STORE_RELEASE(b->holder, (uintptr_t)origin | HOLDER_LIVE);
+    STORE_RELEASE(*entry, b);
+}
 
-    return account_allocate(&origin->account, asked);
+/* Charges the locked lane for an allocation, and unlocks it. */
+ALWAYS_INLINE void live_charge_and_unlock(lane *origin, size_t asked) {
+    const bool owes = account_allocate(&origin->account, asked);
+    lane_unlock(origin);
+    if (UNLIKELY(owes)) {
+        ledger_settle(&origin->pool->ledger, &origin->account);
+    }
 }
 
 ALWAYS_INLINE size_t live_size(const block *b) {
     return b->size - b->count;
 }
 
-/* Locks the origin of `b`, which table_find gave; NULL, with no lock, if it is not live now. */
-ALWAYS_INLINE block *live_confirm(block *b, uintptr_t address, lane **origin) {
+/* Finds the live block at `address` and locks its origin; NULL, with no lock, if there is none. */
+ALWAYS_INLINE block *live_lock(uintptr_t address, lane **origin) {
+    block *b = table_find(address);
     const uintptr_t holder = b ? LOAD_ACQUIRE(b->holder) : 0;
     if (UNLIKELY(!(holder & HOLDER_LIVE))) {
         return NULL;
     }
-    *origin = (lane *)(holder - HOLDER_LIVE);
-    lane_lock(*origin);
-    if (UNLIKELY(LOAD_RELAXED(b->holder) != holder || block_start(b) != address)) {
-        lane_unlock(*origin);
+    lane *l = (lane *)(holder - HOLDER_LIVE);
+    lane_lock(l);
+    if (UNLIKELY(LOAD_RELAXED(b->holder) != holder || block_start(b) != address) ||
+        (UNLIKELY(l->shelf) && !shelf_forget(l->shelf, b))) {
+        lane_unlock(l);
         return NULL;
     }
+    *origin = l;
     return b;
-}
-
-ALWAYS_INLINE block *live_lock(uintptr_t address, lane **origin) {
-    return live_confirm(table_find(address), address, origin);
 }
 
 /* With `origin` locked. Leaves the block with no holder. */

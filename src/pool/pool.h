@@ -77,6 +77,8 @@ typedef struct cairn_pool_st {
     lane *unordered_lane;
     lane *spare_lanes;
     lane *all_lanes;
+    uint64_t quiet_sweep_time;
+    uint64_t surplus_sweep_time;
 
     size_t churn;       /* work spent on staying small since the crest last rose */
     size_t churn_crest; /* the crest at that time */

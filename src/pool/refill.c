@@ -17,11 +17,10 @@ static cairn_status take_mapped(const search *s, unsigned zone, bool thorough, b
     }
     site place;
     lane_lock(s->lane);
-    bool found = site_find_mapped(s, zone, thorough, &place);
-    if (!found && s->lane->shelf.bytes > 0 && (zone != ZONE_LARGE || thorough)) {
-        shelf_clear(&s->lane->shelf, s->lane->free, &s->pool->spares);
-        found = site_find_mapped(s, zone, thorough, &place);
+    if (thorough) {
+        lane_clear_shelf(s->lane);
     }
+    const bool found = site_find_mapped(s, zone, thorough, &place);
     *out = found ? site_claim(s, place.seed, place.start) : NULL;
     lane_unlock(s->lane);
     return found ? CAIRN_OK : CAIRN_OUT_OF_MEMORY;
@@ -149,21 +148,17 @@ static cairn_status hand_out(const search *s, block *b, use *uses, void **ptr) {
         pool_put_idle(s->pool, b);
         return FAIL_HOST_MEMORY();
     }
-    bool owes = false;
     lane_lock(l);
-    if (entry) {
-        *ptr = (void *)block_start(b);
-        STORE_RELEASE(*entry, b);
-        owes = live_begin(l, b, s->request->asked);
-        b->attachment = uses;
-    } else {
+    if (!entry) {
         index_put(&l->free[b->zone], b, &s->pool->spares);
+        lane_unlock(l);
+        return FAIL_HOST_MEMORY();
     }
-    lane_unlock(l);
-    if (owes) {
-        ledger_settle(&s->pool->ledger, &l->account);
-    }
-    return entry ? CAIRN_OK : FAIL_HOST_MEMORY();
+    *ptr = (void *)block_start(b);
+    live_begin(l, b, s->request->asked, entry);
+    b->attachment = uses;
+    live_charge_and_unlock(l, s->request->asked);
+    return CAIRN_OK;
 }
 
 static cairn_status refill_locked(search *s, refill_effort effort, use **uses, void **ptr) {

@@ -1,6 +1,6 @@
 #include "pool/site.h"
 
-enum { BRIEF_SEEDS = 16, MOST_GAPS = 512, SHELF_SHARE = 16 };
+enum { BRIEF_SEEDS = 16, MOST_GAPS = 512, LANES_WITH_A_FULL_SHARE = 32 };
 
 static bool is_usable(const search *s, const block *b, unsigned zone) {
     return block_held_by(b, &s->lane->free[zone]) || block_held_by(b, &s->pool->idle[zone]);
@@ -106,12 +106,8 @@ static size_t share_after_request(const search *s, unsigned zone) {
         return 0;
     }
     const size_t earned = size_min(s->lane->received[zone] / 8, s->pool->store.held / 16);
-    return size_max(least[zone], round_down(earned, BLOCK_UNIT));
-}
-
-static size_t shelf_capacity(const lane *l) {
-    const size_t received = l->received[ZONE_TINY] + l->received[ZONE_SMALL];
-    return SHELF_LARGEST + (size_min(received, l->pool->store.held) / SHELF_SHARE);
+    const size_t given = least[zone] / (1 + (s->pool->lane_count / LANES_WITH_A_FULL_SHARE));
+return round_down(size_max(given, earned), BLOCK_UNIT);
 }
 
 block *site_claim(const search *s, block *seed, uintptr_t start) {
@@ -144,7 +140,7 @@ block *site_claim(const search *s, block *seed, uintptr_t start) {
     }
     if (has_received) {
         index_set_top(own, b);
-        s->lane->shelf.capacity = shelf_capacity(s->lane);
+
         STORE_RELAXED(s->lane->offers, true);
     }
     return index_carve(own, b, start, s->request->size, records);
