@@ -14,7 +14,7 @@ target_link_libraries(cairn_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_property(SOURCE driver/library.c PROPERTY COMPILE_DEFINITIONS
-  SIM_FROM_BIN="${lib_from_bin}/cairn/sim"
+  SIM_FROM_BIN="/${lib_from_bin}/cairn/sim"
   SIM_INSTALLED="${CMAKE_INSTALL_FULL_LIBDIR}/cairn/sim"
   SIM_BUILT="${PROJECT_BINARY_DIR}/sim")
 

@@ -36,10 +36,8 @@ static cairn_status find_order(stream_call *call) {
 
 cairn_status call_begin(stream_call *call, drv_stream stream, int device, context *hint) {
     TRY(driver_load());
-    *call = (stream_call){.order = CALL_UNORDERED,
-                          .stream = stream,
-                          .id = NO_STREAM_ID,
-                          .capture_mode = driver_relax_capture()};
+    *call = (stream_call){.order = CALL_UNORDERED, .stream = stream, .id = NO_STREAM_ID};
+    TRY(driver_status(driver_relax_capture(&call->capture_mode), RELAXING));
     cairn_status status = find_context(call, device, hint);
     if (status == CAIRN_OK) {
         status = find_order(call);

@@ -75,8 +75,12 @@ static drv_result retain_if_primary(const context *ctx, bool *primary) {
 }
 
 static drv_result make_witness(context *ctx) {
-    const int mode = driver_relax_capture();
-    drv_result result = driver.host_alloc(&ctx->witness, 1, 0);
+    int mode = 0;
+    drv_result result = driver_relax_capture(&mode);
+    if (result != DRV_SUCCESS) {
+        return result;
+    }
+    result = driver.host_alloc(&ctx->witness, 1, 0);
     if (result == DRV_SUCCESS) {
         result = driver.pointer_attribute(&ctx->witness_id, DRV_POINTER_BUFFER_ID,
                                           (uintptr_t)ctx->witness);
@@ -243,11 +247,14 @@ drv_result context_synchronize(context *ctx) {
 }
 
 cairn_status context_free_memory(const context *ctx, size_t *bytes) {
+    int mode = 0;
+    TRY(driver_status(driver_relax_capture(&mode), RELAXING));
     size_t total = 0;
     drv_result result = context_enter(ctx);
     if (result == DRV_SUCCESS) {
         result = driver.memory_info(bytes, &total);
         context_leave();
     }
+    driver_restore_capture(mode);
     return driver_status(result, "asking for free memory");
 }

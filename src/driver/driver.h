@@ -44,11 +44,11 @@ static inline drv_memory_properties device_memory_properties(int device) {
 }
 
 /* The driver refuses some harmless calls while any thread captures in global mode. Calls between
- * these two are exempt. */
-static inline int driver_relax_capture(void) {
-    int mode = DRV_CAPTURE_MODE_RELAXED;
-    driver.exchange_capture_mode(&mode);
-    return mode;
+ * these two are exempt; the second is due only if the first succeeds. */
+#define RELAXING "relaxing the capture mode"
+static inline drv_result driver_relax_capture(int *mode) {
+    *mode = DRV_CAPTURE_MODE_RELAXED;
+    return driver.exchange_capture_mode(mode);
 }
 
 static inline void driver_restore_capture(int mode) {

@@ -42,7 +42,7 @@ static void *open_simulator(void) {
     }
     char own[PATH_MAX];
     if (find_own_folder(own)) {
-        static const char *const nearby[] = {"/sim", "/cairn/sim", "/" SIM_FROM_BIN};
+        static const char *const nearby[] = {"/sim", "/cairn/sim", SIM_FROM_BIN};
         for (size_t i = 0; i < sizeof nearby / sizeof *nearby; i++) {
             library = open_in(own, nearby[i]);
             if (library) {

@@ -11,9 +11,10 @@ enum {
     DRIFT_SHARE = 28,   /* and moves once 1/28 above it is held */
     SLACK_GRANULES = 8, /* and this much more for each stream: less is not worth the moving */
     SLACK_LANES = 16,
+    DRIFT_LANES = 8,  /* each busy stream has holes of its own, and a share for them */
     CHURN_SHARE = 16, /* moving 16 bytes to no lasting end earns the right to hold 1 more */
     CHUNKS_IN_DEVICE = 1024,
-    CHUNKS_IN_POOL = 512,
+    CHUNKS_IN_POOL = 256,
     CHUNKS_IN_REQUEST = 8,
     REACH_MICROSECONDS = 1000
 };
@@ -33,15 +34,16 @@ static size_t slack(const pool *p) {
 
 static size_t tidy_size(const pool *p, size_t crest) {
     const size_t lanes = size_min(size_max(p->lane_count, 1), SLACK_LANES);
-    return crest + (crest / DRIFT_SHARE) + (lanes * slack(p));
+    const size_t busy = size_min(1 + p->habits.busy_lanes, DRIFT_LANES);
+    return crest + (busy * (crest / DRIFT_SHARE)) + (lanes * slack(p));
 }
 
 size_t grow_allowance(pool *p, size_t crest) {
-    if (crest > p->churn_crest + (p->churn_crest / 128)) {
-        p->churn_crest = crest;
-        p->churn = 0;
+    if (crest > p->habits.churn_crest + (p->habits.churn_crest / 128)) {
+        p->habits.churn_crest = crest;
+        p->habits.churn = 0;
     }
-    return tidy_size(p, crest) + (p->churn / CHURN_SHARE);
+    return tidy_size(p, crest) + size_min(p->habits.churn / CHURN_SHARE, crest + (2 * slack(p)));
 }
 
 /* A mapping costs the same whatever its size, but only a chunk with no live byte can move. So
@@ -73,18 +75,18 @@ static size_t ahead_of_need(const growth *g) {
 static cairn_status find_memory_left(growth *g, grow_mode mode) {
     pool *p = g->search->pool;
     const uint64_t now = clock_microseconds();
-    if (mode != GROW_FREELY || now - p->reach_time > REACH_MICROSECONDS ||
-        p->reach < p->store.held + (16 * g->needed)) {
+    if (mode != GROW_FREELY || now - p->habits.reach_time > REACH_MICROSECONDS ||
+        p->habits.reach < p->store.held + (16 * g->needed)) {
         context *ctx = g->search->call->context;
         if (ctx->device != p->store.device) {
             TRY(context_on_device(p->store.device, p->home, &ctx));
         }
         size_t free_bytes = 0;
         TRY(context_free_memory(ctx, &free_bytes));
-        p->reach = p->store.held + free_bytes;
-        p->reach_time = now;
+        p->habits.reach = p->store.held + free_bytes;
+        p->habits.reach_time = now;
     }
-    g->left = size_min(size_excess(p->reach, p->store.held), store_room(&p->store));
+    g->left = size_min(size_excess(p->habits.reach, p->store.held), store_room(&p->store));
     return CAIRN_OK;
 }
 

@@ -12,7 +12,7 @@ enum { FIRST_PATIENCE = 2000, MOST_PATIENCE = 500000, QUIET_BEFORE_A_FENCE = 100
 enum { FEW_LANES = 64 };
 
 #define RICH_LANE (32 * MIB)
-#define STRANDED_BEFORE_A_FENCE (256 * MIB)
+#define STRANDED_BEFORE_A_FENCE (128 * MIB)
 
 /* Where the pieces of a lane's blocks go. */
 typedef struct sorting {
@@ -184,7 +184,7 @@ static bool is_too_soon(const pool *p, uint64_t last_sweep, uint64_t now) {
 
 void harvest_quiet(pool *p, const lane *except, size_t wanted) {
     const uint64_t now = clock_microseconds();
-    if (is_too_soon(p, p->quiet_sweep_time, now)) {
+    if (is_too_soon(p, p->habits.quiet_sweep_time, now)) {
         return;
     }
     size_t found = 0;
@@ -207,7 +207,7 @@ void harvest_quiet(pool *p, const lane *except, size_t wanted) {
             return;
         }
     }
-    p->quiet_sweep_time = now;
+    p->habits.quiet_sweep_time = now;
 }
 
 static bool is_stranded(lane *l, uint64_t now) {
@@ -217,10 +217,11 @@ static bool is_stranded(lane *l, uint64_t now) {
 void harvest_surplus(pool *p, const lane *except, size_t wanted, size_t crest) {
     size_t found = 0;
     const uint64_t now = clock_microseconds();
-    if (is_too_soon(p, p->surplus_sweep_time, now)) {
+    if (is_too_soon(p, p->habits.surplus_sweep_time, now)) {
         return;
     }
-    p->surplus_sweep_time = now;
+    p->habits.surplus_sweep_time = now;
+    p->habits.busy_lanes = 0;
     size_t stranded = barriers_unrecorded_bytes(p);
     for (lane *l = p->lanes; l; l = l->next) {
         if (l == except) {
@@ -228,7 +229,9 @@ void harvest_surplus(pool *p, const lane *except, size_t wanted, size_t crest) {
         }
         lane_lock(l);
         const bool offers = LOAD_RELAXED(l->offers) || LOAD_ACQUIRE(l->marker.context->dead);
-        if (offers && can_spare(l, now)) {
+        const bool is_busy = !can_spare(l, now);
+        p->habits.busy_lanes += is_busy;
+        if (offers && !is_busy) {
             harvest_lane(p, l, HARVEST_COVERED);
         } else if (offers && found < wanted) {
             found += harvest_fitting(p, l, wanted);
@@ -236,9 +239,9 @@ void harvest_surplus(pool *p, const lane *except, size_t wanted, size_t crest) {
         stranded += is_stranded(l, now) ? lane_free_bytes(l) : 0;
         lane_unlock(l);
     }
-    p->churn += found > 0 ? p->store.granule : 0;
+    p->habits.churn += found > 0 ? p->store.granule : 0;
     /* A fence ruins a capture that we have not seen, so it has to be worth that risk. */
-    if (!driver.context_record || stranded < size_max(STRANDED_BEFORE_A_FENCE, crest / 4)) {
+    if (stranded < size_max(STRANDED_BEFORE_A_FENCE, crest / 4)) {
         return;
     }
     for (lane *l = p->lanes; l; l = l->next) {
@@ -249,6 +252,7 @@ void harvest_surplus(pool *p, const lane *except, size_t wanted, size_t crest) {
         lane_unlock(l);
     }
     barriers_fence(p);
+    p->wants_wait = !driver.context_record;
 }
 
 cairn_status harvest_all(pool *p, const lane *except, harvest_depth depth) {

@@ -150,11 +150,20 @@ void lanes_retire_captured(pool *p) {
     }
 }
 
-/* A new stream with the handle of an old one shows that the old one is gone. */
-static cairn_status make_way(pool *p, drv_stream handle) {
+/* A new stream that answers to an old one's name shows that the old one is gone. */
+static bool is_replaced_by(const lane *old, const stream_call *call) {
+    if (LOAD_ACQUIRE(old->marker.context->dead)) {
+        return true;
+    }
+    return old->handle == call->stream &&
+           (!stream_is_default(call->stream) ||
+            (old->marker.context == call->context && pthread_equal(old->thread, pthread_self())));
+}
+
+static cairn_status make_way(pool *p, const stream_call *call) {
     lane **link = &p->lanes;
-    for (int i = 0; i < LIKELY_DEAD_LANES && *link && !stream_is_default(handle); i++) {
-        if ((*link)->handle == handle) {
+    for (int i = 0; i < LIKELY_DEAD_LANES && *link; i++) {
+        if (is_replaced_by(*link, call)) {
             return lane_retire(p, link);
         }
         link = &(*link)->next;
@@ -163,7 +172,7 @@ static cairn_status make_way(pool *p, drv_stream handle) {
         return CAIRN_OK;
     }
     link = &p->lanes;
-    for (int i = 0; i < MOST_LANES - (MOST_LANES / 8); i++) {
+    for (int i = 0; i < MOST_LANES - (MOST_LANES / 8) && *link; i++) {
         link = &(*link)->next;
     }
     return retire_from(p, link);
@@ -176,7 +185,7 @@ static cairn_status ordered_lane(pool *p, const stream_call *call, lane **out) {
         l = l->next_in_bucket;
     }
     if (!l) {
-        TRY(make_way(p, call->stream));
+        TRY(make_way(p, call));
         TRY(add_lane(p, call, &p->lanes, &l));
         l->next_in_bucket = *bucket;
         *bucket = l;

@@ -104,7 +104,7 @@ void move_commit(const search *s, move *m) {
         m->old_work = NULL;
     }
     p->moved_bytes += m->bytes;
-    p->churn += m->bytes;
+    p->habits.churn += m->bytes;
 }
 
 void move_end(move *m) {

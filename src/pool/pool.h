@@ -50,6 +50,17 @@ typedef struct barrier_lists {
     uint64_t sealed; /* unrecorded barriers up to this serial take no more blocks */
 } barrier_lists;
 
+/* What a pool has learnt of its program, and forgets when trimmed. */
+typedef struct habits {
+    size_t churn;       /* work spent on staying small since the crest last rose */
+    size_t churn_crest; /* the crest at that time */
+    size_t reach;       /* what it held plus what the device had free, at reach_time */
+    size_t busy_lanes;
+    uint64_t reach_time;
+    uint64_t quiet_sweep_time;
+    uint64_t surplus_sweep_time;
+} habits;
+
 /* Records are reused but never freed, so a stale handle can be told from a good one. */
 typedef struct cairn_pool_st {
     _Atomic pool_state state;
@@ -68,22 +79,19 @@ typedef struct cairn_pool_st {
     segment *segments;
     spares spares;
     block *doomed;
-    unsigned releasing; /* segments being freed while the lock is let go */
+    atomic_bool wants_wait; /* for stranded blocks, on a driver that cannot fence without one */
+    unsigned releasing;     /* segments being freed while the lock is let go */
     barrier_lists barriers;
 
     lane *lanes; /* of ordered streams, the most recently useful first */
     size_t lane_count;
+
     lane *capture_lanes;
     lane *unordered_lane;
     lane *spare_lanes;
     lane *all_lanes;
-    uint64_t quiet_sweep_time;
-    uint64_t surplus_sweep_time;
 
-    size_t churn;       /* work spent on staying small since the crest last rose */
-    size_t churn_crest; /* the crest at that time */
-    size_t reach;       /* what it held plus what the device had free, at reach_time */
-    uint64_t reach_time;
+    habits habits;
     size_t zone_mapped[ZONES];
     uint64_t refills;
     uint64_t failures;

@@ -106,9 +106,7 @@ static void vacate(pool *p) {
     p->home = NULL;
     p->store.peers = 0;
     p->store.peak_held = 0;
-    p->reach = 0;
-    p->churn = 0;
-    p->churn_crest = 0;
+    p->habits = (habits){0};
     p->failures = 0;
     p->moved_bytes = 0;
     p->state = POOL_VACANT;
@@ -265,16 +263,23 @@ cairn_status cairn_pool_destroy(cairn_pool p) {
     if (p->is_default) {
         return FAIL(CAIRN_BAD_ARGUMENT, "a default pool cannot be destroyed; trim it instead");
     }
+    int mode = 0;
+    const drv_result result = driver_relax_capture(&mode);
+    if (result == DRV_DEINITIALIZED) {
+        return CAIRN_OK; /* the memory went with the driver */
+    }
+    TRY(driver_status(result, RELAXING));
     const size_t live = ledger_read(&p->ledger).live;
+    if (live == 0) {
+        /* Whatever cannot be released now is released by a later trim. */
+        p->state = POOL_CLOSED;
+        registry_trim(p);
+    }
+    driver_restore_capture(mode);
     if (live > 0) {
         return FAIL(CAIRN_BUSY, "the pool still has %s in live blocks. Free them first",
                     SIZE_TEXT(live));
     }
-    /* Whatever cannot be released now is released by a later trim. */
-    p->state = POOL_CLOSED;
-    const int mode = driver_relax_capture();
-    registry_trim(p);
-    driver_restore_capture(mode);
     return CAIRN_OK;
 }
 
@@ -304,7 +309,8 @@ cairn_status cairn_pool_allow_peer(cairn_pool p, int device) {
                     "device %d has no peer access to device %d. Copy between them instead", device,
                     p->store.device);
     }
-    const int mode = driver_relax_capture();
+    int mode = 0;
+    TRY(driver_status(driver_relax_capture(&mode), RELAXING));
     pool_lock(p);
     const cairn_status status = allow_peer(p, device);
     pool_unlock(p);

@@ -146,9 +146,11 @@ cairn_status release_passed(pool *p, size_t keep) {
 }
 
 void release_excess(pool *p) {
-    const int mode = driver_relax_capture();
-    release_passed(p, p->max_idle);
-    driver_restore_capture(mode);
+    int mode = 0;
+    if (driver_relax_capture(&mode) == DRV_SUCCESS) {
+        release_passed(p, p->max_idle);
+        driver_restore_capture(mode);
+    }
 }
 
 static bool has_barrier(const barrier *list, const context *ctx, uint64_t serial) {
@@ -158,8 +160,9 @@ static bool has_barrier(const barrier *list, const context *ctx, uint64_t serial
     return list != NULL;
 }
 
-/* Lets the pool's lock go while it waits. Blocks freed meanwhile are not waited for. */
-static cairn_status wait_for_barriers(pool *p) {
+/* These two let the pool's lock go while they wait. Blocks freed meanwhile are not waited for. */
+
+static drv_result wait_for_unrecorded(pool *p) {
     const uint64_t serial = p->barriers.serial;
     p->barriers.sealed = serial;
     drv_result result = barriers_poll(p);
@@ -173,6 +176,12 @@ static cairn_status wait_for_barriers(pool *p) {
             }
         }
     }
+    return result;
+}
+
+static cairn_status wait_for_barriers(pool *p) {
+    const uint64_t serial = p->barriers.serial;
+    drv_result result = wait_for_unrecorded(p);
     while (result == DRV_SUCCESS && has_barrier(p->barriers.recorded, NULL, serial)) {
         pool_unlock(p);
         clock_nap();
@@ -180,6 +189,12 @@ static cairn_status wait_for_barriers(pool *p) {
         result = barriers_poll(p);
     }
     return driver_status(result, "waiting for queued work");
+}
+
+void release_stranded(pool *p) {
+    pool_lock(p);
+    wait_for_unrecorded(p);
+    pool_unlock(p);
 }
 
 static cairn_status release_all_locked(pool *p) {

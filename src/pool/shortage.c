@@ -78,6 +78,9 @@ cairn_status shortage_allocate(pool *p, const stream_call *call, const request *
     if (r->size > store_capacity(&p->store)) {
         return CAIRN_OUT_OF_MEMORY;
     }
+    if (LOAD_RELAXED(p->wants_wait) && atomic_exchange(&p->wants_wait, false)) {
+        release_stranded(p);
+    }
     cairn_status status = refill(p, call, r, REFILL_FREELY, ptr);
     if (status != CAIRN_OUT_OF_MEMORY || !could_fit(p, r)) {
         return status;
@@ -101,11 +104,9 @@ cairn_status shortage_allocate(pool *p, const stream_call *call, const request *
 static size_t device_free_bytes(const pool *p) {
     context *ctx = NULL;
     size_t bytes = 0;
-    const int mode = driver_relax_capture();
     if (context_on_device(p->store.device, p->home, &ctx) == CAIRN_OK) {
         context_free_memory(ctx, &bytes);
     }
-    driver_restore_capture(mode);
     return bytes;
 }
 

@@ -41,9 +41,11 @@ bool site_find_mapped(const search *s, unsigned zone, bool thorough, site *out) 
     }
     *out = (site){0};
     out->seed = site_in_index(own, s->request, &out->start);
-    if (!out->seed) {
-        out->seed = site_in_index(idle, s->request, &out->start);
+    /* Going on from the top block leaves no hole where the lane's last share ended. */
+    if (out->seed || (own->top && fits_in_run(s, own->top, out))) {
+        return true;
     }
+    out->seed = site_in_index(idle, s->request, &out->start);
     if (out->seed) {
         return true;
     }
@@ -107,7 +109,7 @@ static size_t share_after_request(const search *s, unsigned zone) {
     }
     const size_t earned = size_min(s->lane->received[zone] / 8, s->pool->store.held / 16);
     const size_t given = least[zone] / (1 + (s->pool->lane_count / LANES_WITH_A_FULL_SHARE));
-return round_down(size_max(given, earned), BLOCK_UNIT);
+    return round_down(size_max(given, earned), BLOCK_UNIT);
 }
 
 block *site_claim(const search *s, block *seed, uintptr_t start) {

@@ -6,14 +6,13 @@
 
 /* What the pool may hold is measured from here on, not from a peak that the program has left. */
 static cairn_status trim(pool *p) {
-    const int mode = driver_relax_capture();
+    int mode = 0;
+    TRY(driver_status(driver_relax_capture(&mode), RELAXING));
     const cairn_status status = registry_trim(p);
     driver_restore_capture(mode);
     pool_lock(p);
     ledger_restart(&p->ledger, false);
-    p->reach = 0;
-    p->churn = 0;
-    p->churn_crest = 0;
+    p->habits = (habits){0};
     pool_unlock(p);
     return status;
 }
