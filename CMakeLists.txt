@@ -28,9 +28,6 @@ endif()
 
 enable_testing()
 foreach(part src sim cli examples bench tests)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
-    add_subdirectory(${part})
-  endif()
+  add_subdirectory(${part})
 endforeach()
-
 include(cmake/install.cmake)

@@ -17,7 +17,5 @@ function(cairn_add_test name)
 endfunction()
 
 foreach(suite unit driver sim pool cli examples install)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${suite}/CMakeLists.txt)
-    add_subdirectory(${suite})
-  endif()
+  add_subdirectory(${suite})
 endforeach()
