@@ -1,0 +1,177 @@
+/* Taking and returning whole pages. A page belongs to whoever set its `taken` bit. Low pages are
+ * preferred, which keeps long runs free and lets the host trim. */
+#ifndef CAIRN_HEAP_PAGES_H
+#define CAIRN_HEAP_PAGES_H
+
+#include "layout.h"
+
+#define CAIRN_NO_PAGE (~0U)
+
+/* A page's place among those of its stripe, and back. */
+CAIRN_INLINE cairn_u32 cairn_place_in_stripe(cairn_u32 group) {
+    return group / CAIRN_STRIPES * CAIRN_GROUP_PAGES;
+}
+
+CAIRN_INLINE cairn_u32 cairn_group_at(cairn_u32 stripe, cairn_u32 place) {
+    return (place / CAIRN_GROUP_PAGES * CAIRN_STRIPES) + stripe;
+}
+
+CAIRN_INLINE cairn_u32 cairn_stripe_pages(cairn_u32 stripe, cairn_u32 groups) {
+    return cairn_place_in_stripe(groups + CAIRN_STRIPES - 1 - stripe);
+}
+
+/* The group after `group` in its stripe, going round. */
+CAIRN_INLINE cairn_u32 cairn_next_in_stripe(cairn_u32 group, cairn_u32 groups) {
+    return group + CAIRN_STRIPES < groups ? group + CAIRN_STRIPES : group % CAIRN_STRIPES;
+}
+
+CAIRN_INLINE cairn_u32 cairn_free_pages(cairn_heap_control *control, cairn_u32 groups) {
+    cairn_u32 taken = 0;
+    for (cairn_u32 stripe = 0; stripe < CAIRN_STRIPES; stripe++) {
+        taken += cairn_load(&control->stripes[stripe].taken);
+    }
+    return (groups * CAIRN_GROUP_PAGES) - cairn_least(taken, groups * CAIRN_GROUP_PAGES);
+}
+
+/* The caller has fenced since the pages were last used. */
+CAIRN_INLINE void cairn_return_pages(cairn_heap_control *control, cairn_u32 page, cairn_u32 count) {
+    CAIRN_LOOP while (count > 0) {
+        const cairn_u32 group = page / CAIRN_GROUP_PAGES;
+        const cairn_u32 first = page % CAIRN_GROUP_PAGES;
+        const cairn_u32 part = cairn_least(count, CAIRN_GROUP_PAGES - first);
+        cairn_stripe *stripe = cairn_stripe_of(control, group);
+        cairn_and(&cairn_group(control, group)->taken, ~cairn_bits(first, part));
+        cairn_add(&stripe->taken, 0U - part);
+        cairn_lower(&stripe->cursor, cairn_place_in_stripe(group) + first);
+        page += part;
+        count -= part;
+    }
+}
+
+/* Takes pages of one group, all or none. Gives its `taken` bits from before. */
+CAIRN_INLINE cairn_u32 cairn_try_pages(cairn_heap_control *control, cairn_u32 group,
+                                       cairn_u32 bits) {
+    cairn_u32 *taken = &cairn_group(control, group)->taken;
+    const cairn_u32 before = cairn_or(taken, bits);
+    if ((before & bits) == 0) {
+        cairn_add(&cairn_stripe_of(control, group)->taken, cairn_count_bits(bits));
+    } else if (bits & ~before) {
+        cairn_and(taken, before | ~bits);
+    }
+    return before;
+}
+
+/* Asks for more before it is needed, once for each size of the heap. */
+CAIRN_INLINE void cairn_note_nearing(cairn_heap_control *control, cairn_u32 group,
+                                     cairn_u32 groups) {
+    if (group >= groups - (groups / 8) && groups >= 4 * CAIRN_STRIPES &&
+        groups < cairn_load_stale(&control->most_groups) &&
+        cairn_raise(&control->neared, groups) < groups) {
+        cairn_store_to_host(&control->mailbox->nearing, groups);
+    }
+}
+
+/* The quick way, for up to a group's pages: tickets send threads to different ones. */
+CAIRN_INLINE cairn_u32 cairn_draw_pages(cairn_heap_control *control, cairn_u32 stripe,
+                                        cairn_u32 groups, cairn_u32 count, cairn_u32 tries) {
+    cairn_u32 *cursor = &control->stripes[stripe].cursor;
+    CAIRN_LOOP for (; tries > 0; tries--) {
+        const cairn_u32 place = cairn_add(cursor, count);
+        const cairn_u32 group = cairn_group_at(stripe, place);
+        const cairn_u32 first = place % CAIRN_GROUP_PAGES;
+        if (group >= groups) {
+            cairn_lower(cursor, cairn_stripe_pages(stripe, groups));
+            break;
+        }
+        if (first + count > CAIRN_GROUP_PAGES) {
+            continue;
+        }
+        const cairn_u32 before = cairn_try_pages(control, group, cairn_bits(first, count));
+        if ((before & cairn_bits(first, count)) == 0) {
+            cairn_note_nearing(control, group, groups);
+            return (group * CAIRN_GROUP_PAGES) + first;
+        }
+        if (before == ~0U) {
+            cairn_raise(cursor, place - first + CAIRN_GROUP_PAGES);
+        }
+    }
+    return CAIRN_NO_PAGE;
+}
+
+CAIRN_INLINE cairn_u32 cairn_search_stripe(cairn_heap_control *control, cairn_u32 stripe,
+                                           cairn_u32 groups) {
+    cairn_stripe *in = &control->stripes[stripe];
+    const cairn_u32 pages = cairn_stripe_pages(stripe, groups);
+    if ((int)cairn_load(&in->taken) >= (int)pages) {
+        return CAIRN_NO_PAGE;
+    }
+    const cairn_u32 place = cairn_load(&in->cursor);
+    cairn_u32 group = place < pages ? cairn_group_at(stripe, place) : stripe;
+    CAIRN_LOOP for (cairn_u32 seen = 0; seen < pages; seen += CAIRN_GROUP_PAGES) {
+        cairn_u32 taken = cairn_load(&cairn_group(control, group)->taken);
+        CAIRN_LOOP while (taken != ~0U) {
+            const cairn_u32 bit = cairn_pick_bit(~taken, cairn_noise());
+            taken = cairn_try_pages(control, group, 1U << bit);
+            if ((taken >> bit & 1) == 0) {
+                if (seen > 0 || place >= pages) {
+                    cairn_store(&in->cursor, cairn_place_in_stripe(group));
+                }
+                return (group * CAIRN_GROUP_PAGES) + bit;
+            }
+        }
+        group = cairn_next_in_stripe(group, groups);
+    }
+    return CAIRN_NO_PAGE;
+}
+
+/* One page, from `stripe` if it has one. The caller fences before it uses the page. */
+CAIRN_INLINE cairn_u32 cairn_take_page(cairn_heap_control *control, cairn_u32 stripe,
+                                       cairn_u32 groups) {
+    cairn_u32 page = cairn_draw_pages(control, stripe, groups, 1, 4);
+    CAIRN_LOOP for (cairn_u32 i = 0; i < CAIRN_STRIPES && page == CAIRN_NO_PAGE; i++) {
+        page = cairn_search_stripe(control, (stripe + i) % CAIRN_STRIPES, groups);
+    }
+    return page;
+}
+
+/* Takes a run that was seen free, lowest pages first, so that of two rivals one gets through. */
+CAIRN_INLINE bool cairn_try_run(cairn_heap_control *control, cairn_u32 page, cairn_u32 count) {
+    CAIRN_LOOP for (cairn_u32 done = 0; done < count;) {
+        const cairn_u32 first = (page + done) % CAIRN_GROUP_PAGES;
+        const cairn_u32 part = cairn_least(count - done, CAIRN_GROUP_PAGES - first);
+        const cairn_u32 bits = cairn_bits(first, part);
+        if (cairn_try_pages(control, (page + done) / CAIRN_GROUP_PAGES, bits) & bits) {
+            cairn_return_pages(control, page, done);
+            return false;
+        }
+        done += part;
+    }
+    return true;
+}
+
+/* First fit. With no room it gives where the free pages at the heap's end begin, and then the run
+ * would end beyond the heap. */
+CAIRN_INLINE cairn_u32 cairn_search_run(cairn_heap_control *control, cairn_u32 groups,
+                                        cairn_u32 count) {
+    cairn_u32 start = 0;
+    cairn_u32 end = 0; /* the pages from `start` to here were seen free */
+    CAIRN_LOOP while (end < groups * CAIRN_GROUP_PAGES) {
+        const cairn_u32 first = end % CAIRN_GROUP_PAGES;
+        const cairn_u32 taken =
+            cairn_load(&cairn_group(control, end / CAIRN_GROUP_PAGES)->taken) >> first;
+        end += taken ? cairn_lowest_bit(taken) : CAIRN_GROUP_PAGES - first;
+        if (end - start >= count) {
+            if (cairn_try_run(control, start, count)) {
+                return start;
+            }
+            end = start;
+        } else if (taken) {
+            const cairn_u32 after = ~(taken >> cairn_lowest_bit(taken));
+            end += after ? cairn_lowest_bit(after) : CAIRN_GROUP_PAGES;
+            start = end;
+        }
+    }
+    return start;
+}
+
+#endif

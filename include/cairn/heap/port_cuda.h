@@ -1,0 +1,171 @@
+/* Part of port.h. */
+#ifndef CAIRN_HEAP_PORT_CUDA_H
+#define CAIRN_HEAP_PORT_CUDA_H
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#error "cairn's heap needs threads that are scheduled independently: build for sm_75 or later"
+#endif
+
+#define CAIRN_INLINE static __device__ __forceinline__
+#define CAIRN_OUTLINE static __device__ __noinline__ __attribute__((unused))
+#define CAIRN_LOOP _Pragma("unroll 1")
+
+#define CAIRN_LOAD(name, type, ptx, constraint)                                                    \
+    CAIRN_INLINE type name(const type *at) {                                                       \
+        type value;                                                                                \
+        asm volatile(ptx " %0, [%1];" : "=" constraint(value) : "l"(at) : "memory");               \
+        return value;                                                                              \
+    }
+#define CAIRN_STORE(name, type, ptx, constraint)                                                   \
+    CAIRN_INLINE void name(type *at, type value) {                                                 \
+        asm volatile(ptx " [%0], %1;" ::"l"(at), constraint(value) : "memory");                    \
+    }
+#define CAIRN_UPDATE(name, type, ptx, constraint)                                                  \
+    CAIRN_INLINE type name(type *at, type value) {                                                 \
+        type old;                                                                                  \
+        asm volatile(ptx " %0, [%1], %2;"                                                          \
+                     : "=" constraint(old)                                                         \
+                     : "l"(at), constraint(value)                                                  \
+                     : "memory");                                                                  \
+        return old;                                                                                \
+    }
+#define CAIRN_SWAP_IF(name, type, ptx, constraint)                                                 \
+    CAIRN_INLINE bool name(type *at, type expected, type value) {                                  \
+        type old;                                                                                  \
+        asm volatile(ptx " %0, [%1], %2, %3;"                                                      \
+                     : "=" constraint(old)                                                         \
+                     : "l"(at), constraint(expected), constraint(value)                            \
+                     : "memory");                                                                  \
+        return old == expected;                                                                    \
+    }
+
+CAIRN_LOAD(cairn_load, cairn_u32, "ld.relaxed.gpu.global.u32", "r")
+CAIRN_LOAD(cairn_load64, cairn_u64, "ld.relaxed.gpu.global.u64", "l")
+CAIRN_LOAD(cairn_load_stale, cairn_u32, "ld.relaxed.cta.global.u32", "r")
+CAIRN_LOAD(cairn_load_from_host, cairn_u64, "ld.acquire.sys.global.u64", "l")
+CAIRN_STORE(cairn_store, cairn_u32, "st.relaxed.gpu.global.u32", "r")
+CAIRN_STORE(cairn_store64, cairn_u64, "st.relaxed.gpu.global.u64", "l")
+CAIRN_STORE(cairn_store_to_host, cairn_u64, "st.relaxed.sys.global.u64", "l")
+CAIRN_UPDATE(cairn_add, cairn_u32, "atom.relaxed.gpu.global.add.u32", "r")
+CAIRN_UPDATE(cairn_add64, cairn_u64, "atom.relaxed.gpu.global.add.u64", "l")
+CAIRN_UPDATE(cairn_add64_acquire, cairn_u64, "atom.acquire.gpu.global.add.u64", "l")
+CAIRN_UPDATE(cairn_and, cairn_u32, "atom.relaxed.gpu.global.and.b32", "r")
+CAIRN_UPDATE(cairn_and_acquire, cairn_u32, "atom.acquire.gpu.global.and.b32", "r")
+CAIRN_UPDATE(cairn_or, cairn_u32, "atom.relaxed.gpu.global.or.b32", "r")
+CAIRN_UPDATE(cairn_lower, cairn_u32, "atom.relaxed.gpu.global.min.u32", "r")
+CAIRN_UPDATE(cairn_raise, cairn_u32, "atom.relaxed.gpu.global.max.u32", "r")
+CAIRN_UPDATE(cairn_swap, cairn_u32, "atom.relaxed.gpu.global.exch.b32", "r")
+CAIRN_UPDATE(cairn_swap64, cairn_u64, "atom.relaxed.gpu.global.exch.b64", "l")
+CAIRN_SWAP_IF(cairn_swap_if, cairn_u32, "atom.relaxed.gpu.global.cas.b32", "r")
+CAIRN_SWAP_IF(cairn_swap64_if, cairn_u64, "atom.relaxed.gpu.global.cas.b64", "l")
+
+#undef CAIRN_LOAD
+#undef CAIRN_STORE
+#undef CAIRN_UPDATE
+#undef CAIRN_SWAP_IF
+
+CAIRN_INLINE void cairn_fence(void) {
+    asm volatile("fence.acq_rel.gpu;" ::: "memory");
+}
+
+/* Sets four words, 16-byte aligned, that no other thread is using. */
+CAIRN_INLINE void cairn_store4(cairn_u32 *at, cairn_u32 value) {
+    asm volatile("st.global.v4.u32 [%0], {%1, %1, %1, %1};" ::"l"(at), "r"(value) : "memory");
+}
+
+CAIRN_INLINE void cairn_copy16(void *to, const void *from) {
+    *(uint4 *)to = *(const uint4 *)from;
+}
+
+CAIRN_INLINE cairn_u32 cairn_count_bits(cairn_u32 word) {
+    return (cairn_u32)__popc(word);
+}
+
+CAIRN_INLINE cairn_u32 cairn_highest_bit(cairn_u32 word) {
+    return 31U - (cairn_u32)__clz((int)word);
+}
+
+CAIRN_INLINE cairn_u32 cairn_lowest_bit(cairn_u32 word) {
+    return (cairn_u32)__ffs((int)word) - 1;
+}
+
+/* Exact for dividends up to 2^17. */
+CAIRN_INLINE cairn_u32 cairn_divide(cairn_u32 dividend, cairn_u32 divisor) {
+    return (cairn_u32)__fdividef((float)dividend + 0.5F, (float)divisor);
+}
+
+/* Wraps after about 73 minutes. */
+CAIRN_INLINE cairn_u32 cairn_microseconds(void) {
+    cairn_u64 time;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+    return (cairn_u32)(time >> 10);
+}
+
+CAIRN_INLINE void cairn_pause(cairn_u32 nanoseconds) {
+    asm volatile("nanosleep.u32 %0;" ::"r"(nanoseconds));
+}
+
+CAIRN_INLINE cairn_u32 cairn_lane(void) {
+    cairn_u32 lane;
+    asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+    return lane;
+}
+
+/* A number under 2^14 that nearly tells resident warps apart; those of an SM share all but 6 bits.
+ */
+CAIRN_INLINE cairn_u32 cairn_seat(void) {
+    cairn_u32 sm;
+    cairn_u32 warp;
+    asm("mov.u32 %0, %%smid;" : "=r"(sm));
+    asm("mov.u32 %0, %%warpid;" : "=r"(warp));
+    return (sm << 6) + warp;
+}
+
+/* Differs from call to call and from thread to thread. */
+CAIRN_INLINE cairn_u32 cairn_noise(void) {
+    cairn_u32 clock;
+    asm volatile("mov.u32 %0, %%clock;" : "=r"(clock));
+    return (clock + (cairn_seat() << 5) + cairn_lane()) * 0x9e3779b9U >> 12;
+}
+
+/* The lanes that are here together. Every one of them must make the calls that name them. */
+CAIRN_INLINE cairn_u32 cairn_warp(void) {
+    return __activemask();
+}
+
+CAIRN_INLINE void cairn_warp_join(cairn_u32 warp) {
+    __syncwarp(warp);
+}
+
+CAIRN_INLINE cairn_u32 cairn_warp_where(cairn_u32 warp, bool condition) {
+    return __ballot_sync(warp, condition);
+}
+
+CAIRN_INLINE cairn_u32 cairn_warp_match(cairn_u32 warp, cairn_u64 key) {
+    return __match_any_sync(warp, key);
+}
+
+CAIRN_INLINE cairn_u64 cairn_warp_share(cairn_u32 warp, cairn_u64 value, cairn_u32 lane) {
+    return __shfl_sync(warp, value, (int)lane);
+}
+
+/* The union of `bits` over `peers`, one of the sets into which cairn_warp_match split `warp`. */
+CAIRN_INLINE cairn_u32 cairn_warp_union(cairn_u32 warp, cairn_u32 peers, cairn_u32 bits) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    if (peers == warp) {
+        return __reduce_or_sync(warp, bits);
+    }
+#endif
+    /* Pointer jumping: each step doubles how many of the higher peers a lane has heard from, so
+     * the result is whole in the lowest. */
+    const cairn_u32 higher = peers & (~1U << cairn_lane());
+    cairn_u32 next = higher ? cairn_lowest_bit(higher) : 32;
+    CAIRN_LOOP while (__any_sync(warp, next < 32)) {
+        const cairn_u32 from = next < 32 ? next : cairn_lane();
+        bits |= __shfl_sync(warp, bits, (int)from);
+        next = __shfl_sync(warp, next, (int)from);
+    }
+    return bits;
+}
+
+#endif

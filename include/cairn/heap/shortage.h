@@ -1,0 +1,173 @@
+/* What a thread does when it finds no page: it has the host map more; failing that it sweeps up
+ * the memory that waits in lines and in pages not worth listing; and only then it gives up.
+ * A thread waits here only for threads that are running, or for the host, against a deadline. */
+#ifndef CAIRN_HEAP_SHORTAGE_H
+#define CAIRN_HEAP_SHORTAGE_H
+
+#include "slots.h"
+
+/* How long the host has to answer; and how long it is then not waited for again. */
+#ifndef CAIRN_STALL_MICROSECONDS
+#define CAIRN_STALL_MICROSECONDS 5000000U
+#endif
+
+/* Lets the groups up to `groups`, whose records are clear, be used. */
+CAIRN_INLINE void cairn_publish_groups(cairn_heap_control *control, cairn_u32 groups) {
+    cairn_fence();
+    cairn_store(&control->groups, groups);
+    cairn_fence();
+    CAIRN_LOOP for (cairn_u32 stripe = 0; stripe < CAIRN_STRIPES; stripe++) {
+        cairn_store(&control->stripes[stripe].groups, groups);
+    }
+}
+
+/* New memory need not read as zeros, and the host cannot clear it under a running kernel. */
+CAIRN_INLINE void cairn_clear_groups(cairn_heap_control *control, cairn_u32 from, cairn_u32 to) {
+    CAIRN_LOOP for (; from < to; from++) {
+        cairn_group_record *group = cairn_group(control, from);
+        CAIRN_LOOP for (cairn_u32 word = 0; word < CAIRN_GROUP_PAGES + CAIRN_CLASS_ROOM;
+                        word += 4) {
+            cairn_store4((cairn_u32 *)group + word, 0);
+        }
+        CAIRN_LOOP for (cairn_u32 page = 0; page < CAIRN_GROUP_PAGES; page++) {
+            cairn_store64(&group->pages[page].state, 0);
+        }
+    }
+}
+
+/* Gives how many groups the host has mapped. */
+CAIRN_INLINE cairn_u32 cairn_ask_host(cairn_heap_control *control, cairn_u32 serial,
+                                      cairn_u32 groups, cairn_u32 needed) {
+    cairn_mailbox *mailbox = control->mailbox;
+    cairn_u64 answer = cairn_load_from_host(&mailbox->answer);
+    if ((cairn_u32)answer > groups) {
+        return (cairn_u32)answer;
+    }
+    const cairn_u32 start = cairn_microseconds();
+    const cairn_u32 stalled_since = cairn_load(&control->stalled_since);
+    if (stalled_since && start + 1 - stalled_since < CAIRN_STALL_MICROSECONDS &&
+        answer >> 32 != cairn_load_from_host(&mailbox->request) >> 32) {
+        return groups;
+    }
+    cairn_store_to_host(&mailbox->request, (cairn_u64)serial << 32 | needed);
+    CAIRN_LOOP while (answer >> 32 != serial && (cairn_u32)answer <= groups) {
+        if (cairn_microseconds() - start > CAIRN_STALL_MICROSECONDS) {
+            cairn_store(&control->stalled_since, cairn_microseconds() | 1);
+            return groups;
+        }
+        cairn_pause(1000);
+        answer = cairn_load_from_host(&mailbox->answer);
+    }
+    cairn_store(&control->stalled_since, 0);
+    return (cairn_u32)answer;
+}
+
+/* One thread asks, and those that need no more than one group share its answer. True if the heap
+ * now has more than `groups`. */
+CAIRN_INLINE bool cairn_grow(cairn_heap_control *control, cairn_u32 groups, cairn_u32 needed) {
+    const cairn_u32 first = cairn_load(&control->asks);
+    CAIRN_LOOP for (cairn_u32 asks = first;; asks = cairn_load(&control->asks)) {
+        if (cairn_load(&control->groups) != groups) {
+            return true;
+        }
+        /* An answer to a larger request says nothing about ours, so `refused` tells them apart. */
+        if (needed > cairn_load_stale(&control->most_groups) ||
+            (int)(cairn_load(&control->refused) - first) > 0) {
+            return false;
+        }
+        if (asks % 2 == 0 && cairn_swap_if(&control->asks, asks, asks + 1)) {
+            cairn_fence();
+            const cairn_u32 now = cairn_load(&control->groups);
+            const cairn_u32 mapped =
+                now == groups ? cairn_ask_host(control, asks + 1, groups, needed) : now;
+            if (mapped > now) {
+                cairn_clear_groups(control, now, mapped);
+                cairn_publish_groups(control, mapped);
+                cairn_swap_if(&control->mode, CAIRN_MODE_TIGHT, CAIRN_MODE_ROOMY);
+            } else if (mapped == groups && needed == groups + 1) {
+                cairn_store(&control->refused, asks + 1);
+            }
+            cairn_fence();
+            cairn_store(&control->asks, asks + 2);
+            return mapped > groups;
+        }
+        cairn_pause(4000);
+    }
+}
+
+/* Empties a line, unless a thread is refilling it; that thread then looks at the mode itself. */
+CAIRN_INLINE void cairn_close_line(cairn_heap_control *control, cairn_u64 *line) {
+    cairn_u64 batch = cairn_add64(line, 0);
+    CAIRN_LOOP while (cairn_batch_ticket(batch) < cairn_batch_count(batch)) {
+        if (cairn_swap64_if(line, batch, 0)) {
+            cairn_fence();
+            cairn_close_batch(control, batch);
+            return;
+        }
+        batch = cairn_load64(line);
+    }
+}
+
+/* Closes the lines of the rows that came with a group, and lists its pages. */
+CAIRN_OUTLINE void cairn_sweep_group(cairn_heap_control *control, cairn_u32 group) {
+    CAIRN_LOOP for (cairn_u32 row = cairn_rows(group); row < cairn_rows(group + 1); row++) {
+        CAIRN_LOOP for (cairn_u32 size_class = 0; size_class < CAIRN_CLASSES; size_class++) {
+            cairn_close_line(control, cairn_line(control, row, size_class));
+        }
+    }
+    CAIRN_LOOP for (cairn_u32 i = 0; i < CAIRN_GROUP_PAGES; i++) {
+        const cairn_u64 state = cairn_add64(&cairn_group(control, group)->pages[i].state, 0);
+        if (cairn_state_shape(state) != 0 && cairn_state_available(state) > 0) {
+            cairn_list(control, (group * CAIRN_GROUP_PAGES) + i,
+                       (cairn_state_shape(state) >> 16) - 1);
+        }
+    }
+}
+
+/* Every thread that comes helps, and then waits for the others. */
+CAIRN_INLINE void cairn_sweep(cairn_heap_control *control) {
+    if (cairn_swap_if(&control->mode, CAIRN_MODE_ROOMY, CAIRN_MODE_SWEEPING)) {
+        cairn_fence();
+        const cairn_u32 groups = cairn_load(&control->groups);
+        cairn_store(&control->sweep_unfinished, groups);
+        cairn_fence();
+        cairn_store(&control->sweep_undrawn, groups);
+    }
+    CAIRN_LOOP while (cairn_load(&control->mode) == CAIRN_MODE_SWEEPING) {
+        /* It goes below zero by at most one for each thread, until the next sweep sets it. */
+        const int drawn = (int)cairn_load(&control->sweep_undrawn) > 0
+                              ? (int)cairn_add(&control->sweep_undrawn, ~0U)
+                              : 0;
+        if (drawn <= 0) {
+            cairn_pause(4000);
+            continue;
+        }
+        cairn_fence();
+        cairn_sweep_group(control, (cairn_u32)drawn - 1);
+        cairn_fence();
+        if (cairn_add(&control->sweep_unfinished, ~0U) == 1) {
+            cairn_fence();
+            cairn_store(&control->mode, CAIRN_MODE_TIGHT);
+        }
+    }
+}
+
+/* For a search of `groups` groups that found nothing, having begun in `mode`. `needed` groups
+ * would have served it. True if it is worth making again. */
+CAIRN_OUTLINE bool cairn_relieve(cairn_heap_control *control, cairn_u32 groups, cairn_u32 needed,
+                                 cairn_u32 mode) {
+    const bool has_grown = cairn_grow(control, groups, needed);
+    if (!has_grown && mode != CAIRN_MODE_TIGHT) {
+        cairn_sweep(control);
+    }
+    cairn_fence();
+    return has_grown || mode != CAIRN_MODE_TIGHT;
+}
+
+CAIRN_OUTLINE void cairn_count_failure(cairn_heap_control *control, cairn_u64 size) {
+    cairn_add64(cairn_load(&control->stalled_since) ? &control->stalled : &control->out_of_memory,
+                1);
+    cairn_store64(&control->last_failed_size, size);
+}
+
+#endif
