@@ -6,7 +6,7 @@
 
 #include <sys/mman.h>
 
-enum { HOST_ALLOC_FLAGS = 7 };
+enum { HOST_ALLOC_FLAGS = 7, HOST_REGISTER_FLAGS = 15 };
 
 static drv_address map_zeros(size_t size) {
     const drv_address base = space_reserve(size, 0, 0);
@@ -48,7 +48,9 @@ static drv_result allocate(region_kind kind, size_t size, drv_address *address) 
 static void destroy(sim_region *region) {
     RELAXED_SUB(live.plain_allocations, region->kind == REGION_PLAIN);
     device_return_memory(region->device, device_bytes(region->kind, region->size));
-    space_release(region->base, region->size);
+    if (!region->registered) {
+        space_release(region->base, region->size);
+    }
     list_remove(&region->context->allocations, region);
     region_remove(region);
 }
@@ -127,6 +129,32 @@ drv_result cuMemHostAlloc(void **ptr, size_t size, unsigned flags) {
 drv_result cuMemAllocHost_v2(void **ptr, size_t size) {
     ENTER(cuMemAllocHost_v2);
     return allocate_pinned(ptr, size);
+}
+
+drv_result cuMemHostRegister_v2(void *ptr, size_t size, unsigned flags) {
+    ENTER(cuMemHostRegister_v2);
+    sim_context *current = NULL;
+    TRY(context_find_healthy(NULL, &current));
+    REQUIRE(ptr && size > 0 && flags <= HOST_REGISTER_FLAGS);
+    TRY(capture_forbid_unsafe_call());
+    if (region_overlapping((uintptr_t)ptr, size)) {
+        return DRV_ALREADY_REGISTERED;
+    }
+    const sim_region description = {.kind = REGION_PINNED,
+                                    .base = (uintptr_t)ptr,
+                                    .size = size,
+                                    .device = current->device,
+                                    .context = current,
+                                    .registered = true};
+    list_add(&current->allocations, region_add(&description));
+    return DRV_SUCCESS;
+}
+
+drv_result cuMemHostUnregister(void *ptr) {
+    ENTER(cuMemHostUnregister);
+    const sim_region *region = region_overlapping((uintptr_t)ptr, 1);
+    return region && region->registered ? release(REGION_PINNED, (uintptr_t)ptr)
+                                        : DRV_NOT_REGISTERED;
 }
 
 drv_result cuMemFreeHost(void *ptr) {

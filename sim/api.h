@@ -25,7 +25,6 @@ enum { DRV_MORE_CONSTANTS(DRV_DECLARE_CONSTANT) };
     X(context_set, cuCtxSetCurrent, 12000, (drv_context context)) \
     X(primary_reset, cuDevicePrimaryCtxReset_v2, 12000, (int device)) \
     X(stream_query, cuStreamQuery, 12000, (drv_stream stream)) \
-    X(stream_synchronize, cuStreamSynchronize, 12000, (drv_stream stream)) \
     X(launch_host, cuLaunchHostFunc, 12000, \
       (drv_stream stream, drv_host_function function, void *user)) \
     X(begin_capture, cuStreamBeginCapture_v2, 12000, (drv_stream stream, int mode)) \
@@ -35,11 +34,7 @@ enum { DRV_MORE_CONSTANTS(DRV_DECLARE_CONSTANT) };
     X(graph_launch, cuGraphLaunch, 12000, (drv_graph_exec exec, drv_stream stream)) \
     X(graph_destroy, cuGraphDestroy, 12000, (drv_graph graph)) \
     X(graph_exec_destroy, cuGraphExecDestroy, 12000, (drv_graph_exec exec)) \
-    X(copy, cuMemcpy, 12000, (drv_address dst, drv_address src, size_t size)) \
-    X(copy_async, cuMemcpyAsync, 12000, \
-      (drv_address dst, drv_address src, size_t size, drv_stream stream)) \
-    X(fill32_async, cuMemsetD32Async, 12000, \
-      (drv_address dst, unsigned value, size_t count, drv_stream stream))
+    X(copy, cuMemcpy, 12000, (drv_address dst, drv_address src, size_t size))
 // clang-format on
 
 /* The rest is what ordinary programs call besides. A real driver may lack the newer functions. */
@@ -53,6 +48,8 @@ typedef void (*drv_stream_callback)(drv_stream stream, drv_result status, void *
     X(DRV_NOT_FOUND, CUDA_ERROR_NOT_FOUND, 500)                                                    \
     X(DRV_ILLEGAL_STATE, CUDA_ERROR_ILLEGAL_STATE, 401)                                            \
     X(DRV_PEER_NOT_ENABLED, CUDA_ERROR_PEER_ACCESS_NOT_ENABLED, 705)                               \
+    X(DRV_ALREADY_REGISTERED, CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712)                      \
+    X(DRV_NOT_REGISTERED, CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED, 713)                              \
     X(DRV_NOT_PERMITTED, CUDA_ERROR_NOT_PERMITTED, 800)                                            \
     X(DRV_NOT_SUPPORTED, CUDA_ERROR_NOT_SUPPORTED, 801)                                            \
     X(DRV_CAPTURE_MERGE, CUDA_ERROR_STREAM_CAPTURE_MERGE, 902)                                     \
@@ -132,8 +129,6 @@ enum { DRV_EVERYDAY_CONSTANTS(DRV_DECLARE_CONSTANT) };
       (drv_address *address, size_t *pitch, size_t row_bytes, size_t rows, \
        unsigned element_size)) \
     X(host_alloc_default, cuMemAllocHost_v2, 12000, (void **ptr, size_t size)) \
-    X(host_device_pointer, cuMemHostGetDevicePointer_v2, 12000, \
-      (drv_address *address, void *ptr, unsigned flags)) \
     X(address_range, cuMemGetAddressRange_v2, 12000, \
       (drv_address *base, size_t *size, drv_address address)) \
     X(get_access, cuMemGetAccess, 12000, \

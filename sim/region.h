@@ -19,6 +19,7 @@ typedef struct sim_region {
     drv_id buffer_id;
     int device;
     sim_context *context; /* plain and pinned memory only */
+    bool registered;      /* pinned memory that is the program's own */
 
     struct sim_physical *physical; /* this and the rest: mappings only */
     uint64_t readers;              /* a bit for each device */

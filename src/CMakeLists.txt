@@ -3,10 +3,11 @@ add_library(cairn_objects OBJECT
   driver/call.c driver/capture.c driver/context.c driver/driver.c driver/library.c driver/marker.c
   range/block.c range/index.c range/table.c
   trace/ledger.c
-  vm/segment.c vm/store.c
+  vm/growable.c vm/segment.c vm/service.c vm/store.c
   pool/alloc.c pool/barrier.c pool/check.c pool/cover.c pool/free.c pool/grow.c pool/harvest.c
   pool/lane.c pool/live.c pool/move.c pool/refill.c pool/registry.c pool/release.c
-  pool/shelf.c pool/shortage.c pool/site.c pool/upkeep.c)
+  pool/shelf.c pool/shortage.c pool/site.c pool/upkeep.c pool/yield.c
+  heap/census.c heap/grow.c heap/image.c heap/life.c heap/upkeep.c)
 set_target_properties(cairn_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(cairn_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)

@@ -42,6 +42,7 @@ typedef void (*drv_host_function)(void *user);
     X(DRV_USER_OBJECT_NO_SYNC, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC, 1)                               \
     X(DRV_USER_OBJECT_MOVE, CU_GRAPH_USER_OBJECT_MOVE, 1)                                          \
     X(DRV_ALLOCATION_PINNED, CU_MEM_ALLOCATION_TYPE_PINNED, 1)                                     \
+    X(DRV_REGISTER_DEVICE_MAP, CU_MEMHOSTREGISTER_DEVICEMAP, 2)                                    \
     X(DRV_LOCATION_DEVICE, CU_MEM_LOCATION_TYPE_DEVICE, 1)                                         \
     X(DRV_ACCESS_READ_WRITE, CU_MEM_ACCESS_FLAGS_PROT_READWRITE, 3)                                \
     X(DRV_GRANULARITY_MINIMUM, CU_MEM_ALLOC_GRANULARITY_MINIMUM, 0)
@@ -115,6 +116,15 @@ typedef struct drv_access {
     X(memory_free, cuMemFree_v2, 12000, (drv_address address)) \
     X(host_alloc, cuMemHostAlloc, 12000, (void **ptr, size_t size, unsigned flags)) \
     X(host_free, cuMemFreeHost, 12000, (void *ptr)) \
+    X(stream_synchronize, cuStreamSynchronize, 12000, (drv_stream stream)) \
+    X(copy_async, cuMemcpyAsync, 12000, \
+      (drv_address dst, drv_address src, size_t size, drv_stream stream)) \
+    X(fill32_async, cuMemsetD32Async, 12000, \
+      (drv_address dst, unsigned value, size_t count, drv_stream stream)) \
+    X(host_device_pointer, cuMemHostGetDevicePointer_v2, 12000, \
+      (drv_address *address, void *ptr, unsigned flags)) \
+    X(host_register, cuMemHostRegister_v2, 12000, (void *ptr, size_t size, unsigned flags)) \
+    X(host_unregister, cuMemHostUnregister, 12000, (void *ptr)) \
     X(pointer_attribute, cuPointerGetAttribute, 12000, \
       (void *value, int attribute, drv_address address)) \
     X(granularity, cuMemGetAllocationGranularity, 12000, \

@@ -17,6 +17,7 @@ struct capture {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static capture *open_captures;
+static _Atomic uint64_t gone_count;
 
 capture *capture_retain(capture *cap) {
     atomic_fetch_add(&cap->references, 1);
@@ -33,10 +34,15 @@ bool capture_is_gone(const capture *cap) {
     return LOAD_ACQUIRE(cap->gone);
 }
 
+uint64_t capture_count_gone(void) {
+    return gone_count;
+}
+
 /* Runs on a driver thread, where it may neither call the driver nor take our locks. */
 static void on_graph_destroyed(void *user) {
     capture *cap = user;
     STORE_RELEASE(cap->gone, true);
+    gone_count++;
     capture_release(cap);
 }
 

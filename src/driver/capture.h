@@ -21,6 +21,9 @@ bool capture_is_open(capture *cap);
 /* True once nothing that it captured can run again. */
 bool capture_is_gone(const capture *cap);
 
+/* Rises after each capture_is_gone turns true. */
+uint64_t capture_count_gone(void);
+
 /* Whether waiting for the context could ruin a capture. Sees every capture that was followed, and
  * any on a blocking stream. */
 bool capture_forbids_fence(context *ctx);

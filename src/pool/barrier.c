@@ -51,6 +51,7 @@ barrier *barrier_for_graph(pool *p, capture *cap) {
     }
     barrier *b = barrier_make(p, NULL, NO_STREAM_ID);
     if (b) {
+        p->barriers.graphs_gone -= capture_is_gone(cap); /* so that the next poll looks */
         b->capture = capture_retain(cap);
         b->next = p->barriers.graphs;
         p->barriers.graphs = b;
@@ -177,7 +178,7 @@ static void pass_work_where(pool *p, barrier_test recorded, barrier_test unrecor
     pass_where(p, &p->barriers.unrecorded, unrecorded, user);
 }
 
-enum { REMEMBERED_STREAMS = 16 };
+enum { REMEMBERED_STREAMS = 16, MOST_UNRECORDED = 128 };
 
 /* A stream runs in order, so after one of its markers is found pending the rest are not asked. */
 typedef struct polling {
@@ -216,7 +217,11 @@ static bool graph_is_gone(const barrier *b, void *user) {
 drv_result barriers_poll(pool *p) {
     polling state = {0};
     pass_work_where(p, marker_has_passed, has_nothing_to_wait_for, &state);
-    pass_where(p, &p->barriers.graphs, graph_is_gone, NULL);
+    const uint64_t graphs_gone = capture_count_gone();
+    if (graphs_gone != p->barriers.graphs_gone) {
+        p->barriers.graphs_gone = graphs_gone;
+        pass_where(p, &p->barriers.graphs, graph_is_gone, NULL);
+    }
     return state.error;
 }
 
@@ -273,6 +278,25 @@ void uses_free(use *list) {
         }
         free(list);
         list = next;
+    }
+}
+
+void barriers_bound(pool *p) {
+    barrier **link = &p->barriers.unrecorded;
+    for (int kept = 0; *link && kept < MOST_UNRECORDED; kept++) {
+        link = &(*link)->next;
+    }
+    while (*link) {
+        barrier *b = *link;
+        barrier *fence = b->stream == NO_STREAM_ID
+                             ? NULL
+                             : barrier_unrecorded(p, b->marker.context, NO_STREAM_ID);
+        if (fence) {
+            *link = b->next;
+            merge_into(fence, b);
+        } else {
+            link = &b->next;
+        }
     }
 }
 

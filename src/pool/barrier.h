@@ -67,6 +67,9 @@ void barriers_pass_context(pool *p, const context *ctx, uint64_t serial);
 /* Passes every barrier: the memory is gone. */
 void barriers_pass_all(pool *p);
 
+/* Keeps the unrecorded barriers few: those of the oldest streams then wait for a fence. */
+void barriers_bound(pool *p);
+
 size_t barriers_unrecorded_bytes(const pool *p);
 
 /* Adds a use to a list, unless an equal one is there. */

@@ -1,22 +1,10 @@
 /* cairn_pool_check: counts the blocks by walking the segments, and again by walking the places
  * that hold them. */
 #include "base/error.h"
+#include "base/invariant.h"
 #include "pool/barrier.h"
 #include "pool/live.h"
 #include "pool/registry.h"
-
-#define REQUIRE(condition, broken)                                                                 \
-    do {                                                                                           \
-        if (!(condition)) {                                                                        \
-            return broken;                                                                         \
-        }                                                                                          \
-    } while (0)
-
-#define PASS_ON(check)                                                                             \
-    do {                                                                                           \
-        const char *broken = (check);                                                              \
-        REQUIRE(!broken, broken);                                                                  \
-    } while (0)
 
 typedef struct census {
     size_t live_bytes;

@@ -7,13 +7,13 @@
 
 enum { EAGER_COVERS = 32, MOST_TOKENS = 32, MICROSECONDS_PER_TOKEN = 20, MOST_SPARES = 512 };
 
-#define COVER_BYTES (32 * MIB)
+atomic_uint cover_demands;
 
 static void set_next_cover(lane *l) {
     if (l->eager_covers > 0) {
         l->cover_at = 0;
     } else {
-        l->cover_at = l->tokens > 0 ? COVER_BYTES : SIZE_MAX;
+        l->cover_at = l->tokens > 0 || LOAD_RELAXED(cover_demands) > 0 ? COVER_BYTES : SIZE_MAX;
     }
 }
 

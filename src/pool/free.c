@@ -226,6 +226,7 @@ static cairn_status end_in_barriers(change *c, lane *origin, block *b) {
         pool_put_idle(c->pool, b);
     }
     barriers_record(c->pool, &c->call);
+    barriers_bound(c->pool);
     c->sheds = c->pool->max_idle != SIZE_MAX;
     return CAIRN_OK;
 }

@@ -70,7 +70,9 @@ static cairn_status add_lane(pool *p, const stream_call *call, lane **list, lane
     }
     lane_lock(l);
     l->id = call->id;
-    l->serves_cairn_alloc = p->is_default && call->context->device == p->store.device;
+    l->serves_cairn_alloc =
+        p->is_default &&
+        (p->is_plain ? call->context == p->home : call->context->device == p->store.device);
     l->sheds = p->max_idle != SIZE_MAX;
     l->marker = (marker){.context = call->context};
 

@@ -17,6 +17,11 @@
 
 enum { LOG_LENGTH = 128, LANE_CACHE_SLOTS = 8192, BLOCKS_BEFORE_A_SHELF = 4096 };
 
+#define COVER_BYTES (32 * MIB)
+
+/* While this is above zero, a lane covers every COVER_BYTES, whatever that costs. */
+extern __attribute__((visibility("hidden"))) atomic_uint cover_demands;
+
 typedef struct extent {
     uintptr_t start;
     uintptr_t end;

@@ -46,8 +46,9 @@ typedef struct barrier_lists {
     barrier *last_recorded;
     barrier *unrecorded;
     barrier *graphs;
-    uint64_t serial; /* of the newest */
-    uint64_t sealed; /* unrecorded barriers up to this serial take no more blocks */
+    uint64_t serial;      /* of the newest */
+    uint64_t sealed;      /* unrecorded barriers up to this serial take no more blocks */
+    uint64_t graphs_gone; /* capture_count_gone, when graphs were last looked at */
 } barrier_lists;
 
 /* What a pool has learnt of its program, and forgets when trimmed. */

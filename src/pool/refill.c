@@ -17,13 +17,18 @@ static cairn_status take_mapped(const search *s, unsigned zone, bool thorough, b
     }
     site place;
     lane_lock(s->lane);
-    if (thorough) {
-        lane_clear_shelf(s->lane);
-    }
+
     const bool found = site_find_mapped(s, zone, thorough, &place);
     *out = found ? site_claim(s, place.seed, place.start) : NULL;
     lane_unlock(s->lane);
     return found ? CAIRN_OK : CAIRN_OUT_OF_MEMORY;
+}
+
+/* Its blocks are scattered, and could keep every chunk from moving. */
+static void clear_shelf(const search *s) {
+    lane_lock(s->lane);
+    lane_clear_shelf(s->lane);
+    lane_unlock(s->lane);
 }
 
 static cairn_status take_passed(const search *s, block **out) {
@@ -39,17 +44,25 @@ static cairn_status take_new(const search *s, size_t crest, grow_mode mode, bloc
     return status;
 }
 
-/* When memory is short, a hole of any zone will do. */
-static cairn_status take_any(const search *s, size_t crest, grow_mode mode, block **out) {
-    const unsigned zone = zone_of(s->request->size);
-    cairn_status status = take_mapped(s, zone, true, out);
-    if (status == CAIRN_OUT_OF_MEMORY) {
-        status = take_new(s, crest, mode, out);
-    }
-    for (unsigned i = 1; i < ZONES && status == CAIRN_OUT_OF_MEMORY; i++) {
-        status = take_mapped(s, (zone + i) % ZONES, true, out);
+static cairn_status take_from_any_zone(const search *s, bool thorough, block **out) {
+    cairn_status status = CAIRN_OUT_OF_MEMORY;
+    for (unsigned i = 0; i < ZONES && status == CAIRN_OUT_OF_MEMORY; i++) {
+        status = take_mapped(s, (zone_of(s->request->size) + i) % ZONES, thorough, out);
     }
     return status;
+}
+
+/* When memory is short, a hole of any zone will do. Looking at every hole comes last. */
+static cairn_status take_any(const search *s, size_t crest, grow_mode mode, block **out) {
+    cairn_status status = take_mapped(s, zone_of(s->request->size), false, out);
+    if (status == CAIRN_OUT_OF_MEMORY) {
+        clear_shelf(s);
+        status = take_new(s, crest, mode, out);
+    }
+    if (status == CAIRN_OUT_OF_MEMORY) {
+        status = take_from_any_zone(s, false, out);
+    }
+    return status == CAIRN_OUT_OF_MEMORY ? take_from_any_zone(s, true, out) : status;
 }
 
 /* Makes the call's stream wait for the barrier, whose blocks are then safe in its lane. */
@@ -123,6 +136,7 @@ static cairn_status take(const search *s, refill_effort effort, block **out) {
     const ledger_totals totals = ledger_read(&p->ledger);
     const size_t crest = size_max(totals.crest, totals.live + s->request->size);
     if (effort == REFILL_FREELY && p->store.held + s->request->size > grow_allowance(p, crest)) {
+        clear_shelf(s);
         harvest_surplus(p, s->lane, s->request->size, crest);
         status = take_passed(s, out);
     }

@@ -68,8 +68,14 @@ void shelf_learn(shelf *sh, uintptr_t address, size_t asked) {
         return;
     }
     const shelf_slot value = slot_make(address, asked);
-    *shelf_probe(sh, address) = value;
-    sh->used++;
+    /* Forgotten slots are reused, or an address that comes and goes would lengthen its own search.
+     */
+    size_t i = shelf_home(sh, address);
+    while (sh->slots[i] > SLOT_FORGOTTEN) {
+        i = (i + 1) % sh->slot_count;
+    }
+    sh->used += sh->slots[i] == SLOT_EMPTY;
+    sh->slots[i] = value;
     sh->known++;
     sh->known_bytes += slot_size(value);
 }

@@ -58,10 +58,13 @@ ALWAYS_INLINE shelf_stack *shelf_stack_for(shelf *sh, size_t asked) {
     return &sh->stacks[(asked - 1) / BLOCK_UNIT];
 }
 
+ALWAYS_INLINE size_t shelf_home(const shelf *sh, uintptr_t address) {
+    return (address / BLOCK_UNIT * 0x9e3779b97f4a7c15U >> 32) * sh->slot_count >> 32;
+}
+
 /* The slot of the block at `address`, or the empty one where it would go. */
 ALWAYS_INLINE shelf_slot *shelf_probe(const shelf *sh, uintptr_t address) {
-    const uint64_t hash = address / BLOCK_UNIT * 0x9e3779b97f4a7c15U >> 32;
-    size_t i = hash * sh->slot_count >> 32;
+    size_t i = shelf_home(sh, address);
     while (sh->slots[i] != SLOT_EMPTY && slot_address(sh->slots[i]) != address) {
         i = i + 1 == sh->slot_count ? 0 : i + 1;
     }

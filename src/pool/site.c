@@ -95,8 +95,8 @@ bool site_find_gap(const search *s, unsigned zone, site *out) {
         consider_gap(s, gap, out);
     }
     /* Too many to look at: one that fits by itself must not be missed. */
-    gap = gap ? index_find(gaps, s->request->size + s->request->alignment) : NULL;
-    if (gap) {
+    for (gap = gap ? index_first(gaps, s->request->size) : NULL; gap && !out->seed;
+         gap = index_next(gaps, gap)) {
         consider_gap(s, gap, out);
     }
     return out->seed != NULL;

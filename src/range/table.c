@@ -45,6 +45,10 @@ static const block *entry_at(uintptr_t address, int bits) {
 
 static uintptr_t search_level(uintptr_t address, uintptr_t floor, int bits) {
     for (uintptr_t cell = (address >> bits) + 1; cell-- > floor >> bits;) {
+        if (!LOAD_ACQUIRE(table_root[cell >> (TABLE_ROOT_BITS - bits)])) {
+            cell = round_down(cell, (size_t)1 << (TABLE_ROOT_BITS - bits));
+            continue;
+        }
         const block *b = entry_at(cell << bits, bits);
         const uintptr_t start = b ? block_start(b) : 0;
         if (start >> bits == cell && start <= address && block_is_live_at(b, start)) {

@@ -63,7 +63,8 @@ ALWAYS_INLINE table_entry *table_place(uintptr_t address, size_t size) {
 }
 
 ALWAYS_INLINE bool block_is_live_at(const block *b, uintptr_t address) {
-    return b && block_start(b) == address && (LOAD_RELAXED(b->holder) & HOLDER_LIVE);
+    /* In this order: a spare record may still have the address, and become live at another. */
+    return b && (LOAD_ACQUIRE(b->holder) & HOLDER_LIVE) && block_start(b) == address;
 }
 
 /* The live block that starts at `address`, or NULL. Any value may be asked about. */

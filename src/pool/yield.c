@@ -1,0 +1,77 @@
+#include "pool/yield.h"
+
+#include "pool/barrier.h"
+#include "pool/harvest.h"
+#include "pool/registry.h"
+#include "pool/release.h"
+
+static bool lock_if_on(pool *p, int device) {
+    pool_lock(p);
+    const bool is_on = p->store.device == device && p->store.held > 0;
+    if (!is_on) {
+        pool_unlock(p);
+    }
+    return is_on;
+}
+
+/* True if blocks were left behind a barrier that only a fence can record. */
+static bool tighten_lanes(pool *p) {
+    for (lane *l = p->lanes; l; l = l->next) {
+        lane_lock(l);
+        if (l->uncovered >= COVER_BYTES) {
+            harvest_lane(p, l, HARVEST_UNCOVERED_TOO);
+        }
+        lane_reward(l);
+        lane_unlock(l);
+    }
+    return barriers_unrecorded_bytes(p) >= COVER_BYTES;
+}
+
+void pools_begin_yielding(int device) {
+    cover_demands++;
+    for (pool *p = registry_first(); p; p = p->next) {
+        if (!lock_if_on(p, device)) {
+            continue;
+        }
+        const bool needs_fence = tighten_lanes(p);
+        if (needs_fence) {
+            barriers_fence(p);
+        }
+        pool_unlock(p);
+        if (needs_fence && !driver.context_record) {
+            release_stranded(p);
+        }
+    }
+}
+
+void pools_end_yielding(void) {
+    cover_demands--;
+}
+
+bool pools_yield(int device) {
+    bool has_pending = false;
+    for (pool *p = registry_first(); p; p = p->next) {
+        if (!lock_if_on(p, device)) {
+            continue;
+        }
+        /* cuMemFree would wait for the very kernel that is asking. */
+        const bool can_release = !p->is_plain;
+        pool_unlock(p);
+        if (can_release) {
+            release_passed(p, 0);
+            pool_lock(p);
+            has_pending |= p->barriers.recorded != NULL;
+            pool_unlock(p);
+        }
+    }
+    return has_pending;
+}
+
+void pools_yield_all(int device) {
+    for (pool *p = registry_first(); p; p = p->next) {
+        if (lock_if_on(p, device)) {
+            pool_unlock(p);
+            registry_trim(p);
+        }
+    }
+}

@@ -1,0 +1,60 @@
+#include "vm/growable.h"
+
+#include "base/error.h"
+#include "base/size.h"
+
+/* Few enough mappings to be quick, and small enough units for shrinking. */
+#define LARGEST_CHUNK (256 * MIB)
+
+cairn_status growable_open(store *s, growable *g, size_t most) {
+    return segment_reserve(s, most, most, &g->segment);
+}
+
+/* Also whatever an earlier failure left there. */
+static cairn_status drop_the_rest(store *s, const growable *g) {
+    segment *seg = g->segment;
+    return driver_status(segment_drop(s, seg, seg->base + g->mapped, seg->size - g->mapped),
+                         "unmapping memory");
+}
+
+cairn_status growable_extend(store *s, growable *g, size_t size) {
+    size = round_up(size, s->granule);
+    if (size <= g->mapped) {
+        return CAIRN_OK;
+    }
+    segment *seg = g->segment;
+    const uintptr_t end = seg->base + g->mapped;
+    if (g->has_debris) {
+        TRY(drop_the_rest(s, g));
+        g->has_debris = false;
+    }
+    const cairn_status status = segment_fill(s, seg, end, size - g->mapped, LARGEST_CHUNK, NULL, 0);
+    if (status == CAIRN_OK) {
+        g->mapped = size;
+    } else {
+        g->has_debris = segment_drop(s, seg, end, size - g->mapped) != DRV_SUCCESS;
+    }
+    return status;
+}
+
+size_t growable_shrunk_size(const store *s, const growable *g, size_t size) {
+    const uintptr_t base = g->segment->base;
+    const chunk_ref first = segment_next_chunk(s, g->segment, base + size, base + g->mapped);
+    return first.size > 0 ? first.address - base : g->mapped;
+}
+
+cairn_status growable_shrink(store *s, growable *g, size_t size) {
+    g->mapped = growable_shrunk_size(s, g, size);
+    const cairn_status status = drop_the_rest(s, g);
+    g->has_debris = status != CAIRN_OK;
+    return status;
+}
+
+cairn_status growable_close(store *s, growable *g) {
+    if (g->segment) {
+        TRY(growable_shrink(s, g, 0));
+        TRY(segment_destroy(s, NULL, g->segment));
+    }
+    *g = (growable){0};
+    return CAIRN_OK;
+}

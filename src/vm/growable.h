@@ -1,0 +1,27 @@
+/* A reservation that is backed from its start up to a moving end. Nothing in it ever moves. */
+#ifndef CAIRN_VM_GROWABLE_H
+#define CAIRN_VM_GROWABLE_H
+
+#include "vm/segment.h"
+
+/* All zeros is closed. */
+typedef struct growable {
+    segment *segment;
+    size_t mapped;
+    bool has_debris; /* chunks past the end, which the driver failed to drop */
+} growable;
+
+cairn_status growable_open(store *s, growable *g, size_t most);
+
+/* Safe under a running kernel. After a failure it is as long as before. */
+cairn_status growable_extend(store *s, growable *g, size_t size);
+
+/* Releases the chunks that lie wholly past `size`, which no work may be using. */
+cairn_status growable_shrink(store *s, growable *g, size_t size);
+
+/* What growable_shrink would leave mapped. */
+size_t growable_shrunk_size(const store *s, const growable *g, size_t size);
+
+cairn_status growable_close(store *s, growable *g);
+
+#endif

@@ -1,0 +1,139 @@
+#include "vm/service.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/size.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* In microseconds. After spinning, it sleeps for a share of the time that it has been idle. */
+enum { SPINNING = 5000, IDLE_SHARE = 128, LONGEST_SLEEP = 3000 };
+
+/* `life` is held while the thread starts or ends; `lock` while the clients are polled or changed.
+ */
+static pthread_mutex_t life = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_uint lock_waiters;
+static service_client *clients;
+static pthread_t thread;
+static _Atomic uint64_t last_activity;
+
+void service_wake(void) {
+    last_activity = clock_microseconds();
+}
+
+/* False when there are no clients. */
+static bool poll_clients(void) {
+    pthread_mutex_lock(&lock);
+    const bool has_clients = clients != NULL;
+    for (service_client *client = clients; client; client = client->next) {
+        if (client->poll(client)) {
+            service_wake();
+        }
+    }
+    pthread_mutex_unlock(&lock);
+    return has_clients;
+}
+
+static void *serve(void *unused) {
+    pthread_setname_np(pthread_self(), "cairn-growth");
+    while (poll_clients()) {
+        const uint64_t since = last_activity;
+        const uint64_t idle = clock_microseconds() - since;
+        if (idle < SPINNING && lock_waiters == 0) {
+            sched_yield();
+        } else {
+            usleep((useconds_t)size_min(1 + (idle / IDLE_SHARE), LONGEST_SLEEP));
+        }
+    }
+    return unused;
+}
+
+/* A spinning thread would otherwise take the lock back before a waiter had woken. */
+static void lock_clients(void) {
+    lock_waiters++;
+    pthread_mutex_lock(&lock);
+    lock_waiters--;
+}
+
+/* The program's signals are not ours to take. */
+static int start_thread(void) {
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const int error = pthread_create(&thread, NULL, serve, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+cairn_status service_add(service_client *client) {
+    service_wake();
+    pthread_mutex_lock(&life);
+    lock_clients();
+    const int error = clients ? 0 : start_thread();
+    if (error == 0) {
+        client->next = clients;
+        clients = client;
+    }
+    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&life);
+    if (error != 0) {
+        return FAIL(CAIRN_OUT_OF_HOST_MEMORY,
+                    "the thread that grows heaps cannot be started (error %d). Raise the limit on "
+                    "threads, or give the heap a fixed size",
+                    error);
+    }
+    return CAIRN_OK;
+}
+
+void service_remove(service_client *client) {
+    pthread_mutex_lock(&life);
+    lock_clients();
+    service_client **link = &clients;
+    while (*link != client) {
+        link = &(*link)->next;
+    }
+    *link = client->next;
+    const bool was_last = clients == NULL;
+    pthread_mutex_unlock(&lock);
+    if (was_last) {
+        pthread_join(thread, NULL);
+    }
+    pthread_mutex_unlock(&life);
+}
+
+bool service_is_hindered(void) {
+    return secure_getenv("NV_NSIGHT_INJECTION_PORT_BASE") ||
+           secure_getenv("NV_SANITIZER_INJECTION_PORT_BASE");
+}
+
+cairn_status mailbox_open(mailbox *box) {
+    const size_t size = (size_t)sysconf(_SC_PAGESIZE);
+    void *host = aligned_alloc(size, size);
+    if (!host) {
+        return FAIL_HOST_MEMORY();
+    }
+    memset(host, 0, size);
+    const drv_result result = driver.host_register(host, size, DRV_REGISTER_DEVICE_MAP);
+    if (result != DRV_SUCCESS) {
+        free(host);
+        return driver_status(result, "pinning host memory");
+    }
+    box->host = host;
+    return driver_status(driver.host_device_pointer(&box->device, host, 0), "pinning host memory");
+}
+
+cairn_status mailbox_close(mailbox *box, context *ctx) {
+    if (box->host && context_probe(ctx) != DRV_CONTEXT_DESTROYED) {
+        TRY(driver_status(driver.host_unregister(box->host), "unpinning host memory"));
+    }
+    free(box->host);
+    *box = (mailbox){0};
+    return CAIRN_OK;
+}
