@@ -1,8 +1,8 @@
 #include "measure.hpp"
 
-#include "kernels.cuh"
-#include "runtime.cuh"
-#include "subjects.cuh"
+#include "kernels.hpp"
+#include "runtime.hpp"
+#include "subjects.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -1,6 +1,6 @@
 // The heaps that kernels are instantiated for. Each is passed by value.
-#ifndef CAIRN_BENCH_HEAP_SUBJECTS_CUH
-#define CAIRN_BENCH_HEAP_SUBJECTS_CUH
+#ifndef CAIRN_BENCH_HEAP_SUBJECTS_HPP
+#define CAIRN_BENCH_HEAP_SUBJECTS_HPP
 
 #include <cairn/device.h>
 
@@ -10,8 +10,9 @@
 
 namespace bench::heap {
 
-struct Cairn {
-    cairn_heap handle;
+class Cairn {
+  public:
+    explicit Cairn(cairn_heap heap = {}) : handle(heap) {}
 
     __device__ void *allocate(size_t size) const {
         return cairn_heap_alloc(handle, size);
@@ -19,6 +20,9 @@ struct Cairn {
     __device__ void release(void *block) const {
         cairn_heap_free(handle, block);
     }
+
+  private:
+    cairn_heap handle;
 };
 
 struct Builtin {
@@ -31,15 +35,17 @@ struct Builtin {
 };
 
 // Never launched. It uses its arguments and no more, to show the registers of a kernel's own work.
-struct NoHeap {
-    char *base;
-
+class NoHeap {
+  public:
     __device__ void *allocate(size_t size) const {
         return base + size;
     }
     static __device__ void release(void *block) {
         *static_cast<char *>(block) = 0;
     }
+
+  private:
+    char *base = nullptr;
 };
 
 class FreshHeap {
@@ -54,7 +60,7 @@ class FreshHeap {
     FreshHeap &operator=(const FreshHeap &) = delete;
 
     Cairn get() const {
-        return {handle};
+        return Cairn(handle);
     }
 
     // A free that did not happen would be fast.

@@ -1,6 +1,6 @@
 // Device arrays and the timing of kernels, on the CUDA runtime.
-#ifndef CAIRN_BENCH_HEAP_RUNTIME_CUH
-#define CAIRN_BENCH_HEAP_RUNTIME_CUH
+#ifndef CAIRN_BENCH_HEAP_RUNTIME_HPP
+#define CAIRN_BENCH_HEAP_RUNTIME_HPP
 
 #include <cstddef>
 #include <memory>

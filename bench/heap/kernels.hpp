@@ -1,6 +1,6 @@
 // The kernels that are timed, and those that check what the timed ones were given.
-#ifndef CAIRN_BENCH_HEAP_KERNELS_CUH
-#define CAIRN_BENCH_HEAP_KERNELS_CUH
+#ifndef CAIRN_BENCH_HEAP_KERNELS_HPP
+#define CAIRN_BENCH_HEAP_KERNELS_HPP
 
 #include "measure.hpp"
 
