@@ -1,7 +1,7 @@
 # A thin layer over CMake.
 #
 #   make           the libraries, the command, the simulated driver, the examples and the tests
-#   make demo      a short tour: on the GPU if there is one, else on the simulated driver
+#   make demo      a short tour: on the GPU, with the CUDA examples, or else on the simulated driver
 #   make test      the tests that need no GPU
 #   make test-gpu  the tests that need one; fails without it
 #   make bench     writes $(BUILD)/bench.tsv; CASES='pool.*' chooses cases
@@ -37,10 +37,13 @@ all: configure
 configure:
 	@$(if $(CMAKE_FLAGS),,test -f '$(configured)' ||) cmake -S . -B '$(BUILD)' $(CMAKE_FLAGS)
 
-# The demo exits with 77 where it finds no driver or no device.
+# The demo exits with 77 where it finds no driver or no device. The simulator runs no kernels.
 demo: configure
 	$(build) --target demo cairn_sim
-	@'$(BUILD)/examples/demo'; status=$$?; [ $$status = 77 ] || exit $$status; \
+	+@'$(BUILD)/examples/demo'; status=$$?; \
+	[ $$status != 0 ] || [ "$$CAIRN_DRIVER" = sim ] || \
+	exec cmake --build '$(BUILD)' --target run_cuda_examples; \
+	[ $$status = 77 ] || exit $$status; \
 	echo 'No GPU here, so the demo runs again with CAIRN_DRIVER=sim.'; echo; \
 	CAIRN_DRIVER=sim '$(BUILD)/examples/demo'
 

@@ -14,8 +14,19 @@ foreach(default_stream legacy per-thread)
   target_link_libraries(runtime_test_${default_stream} PRIVATE cairn test_check Threads::Threads)
 endforeach()
 
+foreach(program override_test override_test_rdc)
+  add_executable(${program} override_test.cu override_other.cu)
+  target_link_libraries(${program} PRIVATE cairn test_check)
+  cairn_add_test(examples.${program}.host LABELS nvcc
+    COMMAND ${program} the_host_keeps_its_own_heap)
+endforeach()
+set_target_properties(override_test_rdc PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+cairn_add_test(examples.override_code LABELS nvcc
+  COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/override_code_test.sh ${CMAKE_CUDA_COMPILER})
+
 # The simulator runs no kernels, so these are for the GPU alone.
-foreach(program wrapper_loop runtime_test_legacy runtime_test_per-thread)
+foreach(program ${cairn_cuda_examples} override_test override_test_rdc runtime_test_legacy
+    runtime_test_per-thread)
   add_test(NAME gpu.examples.${program} COMMAND ${program} CONFIGURATIONS gpu)
   set_tests_properties(gpu.examples.${program} PROPERTIES
     ENVIRONMENT CAIRN_DRIVER=cuda TIMEOUT 600 LABELS gpu RESOURCE_LOCK gpu)

@@ -1,16 +1,12 @@
 // cairn beside the real CUDA runtime, with real kernels. Built twice: once for each meaning of
 // the default stream.
 #include "check.h"
+#include "runtime_checks.hpp"
 
 #include <cairn.h>
 #include <cuda.h>
 
 #include <thread>
-
-#define CUDA(call) CHECK_EQ(call, 0)
-#define OK(call)                                                                                   \
-    ((call) == CAIRN_OK ? (void)0                                                                  \
-                        : fail_test(__FILE__, __LINE__, "%s: %s", #call, cairn_last_error()))
 
 namespace {
 
