@@ -41,6 +41,7 @@ runs_on_installed_simulator() {
 check_files() {
     runs_on_installed_simulator "$prefix/bin/cairn" info
     holds out "cairn $version" simulated
+    exits 0 diff -r "$here/../../include" "$prefix/include"
     defines_only_cairn_names --dynamic "$lib/libcairn.so"
     defines_only_cairn_names "$lib/libcairn.a"
 
@@ -60,7 +61,7 @@ runs_both() {
     cp "$1/static" "$prefix/bin"
     for program in "$1/shared" "$prefix/bin/static"; do
         runs_on_installed_simulator "$program"
-        holds out 'allocated 1000 bytes'
+        holds out 'allocated 1000 bytes' 'made a heap with 0 blocks'
     done
     exits 0 readelf --dynamic "$1/shared"
     holds out '[libcairn.so'
@@ -79,6 +80,11 @@ check_pkg_config() {
     exits 0 $compile user/user.c -o static \
         $(pkg-config --static --libs cairn | sed 's/-lcairn/-l:libcairn.a/')
     runs_both .
+    [ "$language" = C ] || return 0
+    exits 0 $compile -std=c11 user/device_user.c -o device_user $(pkg-config --libs cairn) \
+        -Wl,-rpath,"$lib"
+    runs_on_installed_simulator ./device_user
+    holds out 'the heap had 1 block, and then 0'
 }
 
 check_find_package() {
