@@ -50,7 +50,8 @@ int fail(const char *why) {
 int main() {
     cairn_heap heap{};
     if (cairn_override_start(&heap) != CAIRN_OK) {
-        return fail(cairn_last_error());
+        return fail(*cairn_last_error() ? cairn_last_error()
+                                        : cudaGetErrorString(cudaGetLastError()));
     }
 
     make_rows<<<row_count / threads, threads>>>();
