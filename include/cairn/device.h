@@ -54,7 +54,7 @@ CAIRN_INLINE void cairn_heap_free(cairn_heap heap, void *ptr) {
     if (!ptr) {
         return;
     }
-    const cairn_place place = cairn_place_of(heap, ptr);
+    const cairn_place place = cairn_place_of(heap, ptr, true);
     if (place.kind - 1 < CAIRN_LARGEST_SLOT) {
         cairn_free_slot(heap.control, ptr, place);
     } else {
@@ -65,7 +65,7 @@ CAIRN_INLINE void cairn_heap_free(cairn_heap heap, void *ptr) {
 /* How many bytes of a live block may be used: at least those asked for. 0 for NULL, and for a
  * pointer at which no block of the heap could start. */
 CAIRN_INLINE size_t cairn_heap_block_size(cairn_heap heap, const void *ptr) {
-    const cairn_u32 kind = cairn_place_of(heap, ptr).kind;
+    const cairn_u32 kind = cairn_place_of(heap, ptr, false).kind;
     return kind & CAIRN_KIND_RUN ? (size_t)(kind - CAIRN_KIND_RUN) << CAIRN_PAGE_BITS : kind;
 }
 
@@ -77,7 +77,9 @@ CAIRN_INLINE void *cairn_heap_realloc(cairn_heap heap, void *ptr, size_t size) {
         cairn_count_bad_frees(heap.control, ptr, 1);
         return 0;
     }
-    if (size > 0 && size <= room && (size > room / 2 || room == CAIRN_SMALLEST)) {
+    /* Shrinking moves a block only to save half of it, and not when memory is short. */
+    if (size > 0 && size <= room &&
+        (size > room / 2 || room == CAIRN_SMALLEST || cairn_is_strained(heap.control))) {
         return ptr;
     }
     char *block = (char *)cairn_heap_alloc(heap, size);

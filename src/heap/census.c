@@ -76,7 +76,12 @@ static const char *check_stripe(const image *im, cairn_u32 stripe) {
         }
     }
     const cairn_stripe *kept = &im->control->stripes[stripe];
-    REQUIRE(kept->groups == im->groups, "a stripe has the wrong size for the heap");
+    for (cairn_u32 row = stripe; row < cairn_rows(im->groups); row += CAIRN_STRIPES) {
+        for (cairn_u32 size_class = 0; size_class < CAIRN_CLASSES; size_class++) {
+            counted.lines += *cairn_line(im->control, row, size_class) != 0;
+        }
+    }
+    REQUIRE(kept->lines == counted.lines, "the count of lines in use is wrong");
     REQUIRE(kept->taken == counted.taken, "the count of taken pages is wrong");
     REQUIRE(memcmp(kept->listed, counted.listed, sizeof counted.listed) == 0,
             "a count of listed pages is wrong");
@@ -86,7 +91,8 @@ static const char *check_stripe(const image *im, cairn_u32 stripe) {
 const char *census_take(const image *im, census *out) {
     *out = (census){0};
     REQUIRE(im->control->groups == im->groups, "the heap has the wrong size");
-    REQUIRE(im->control->asks % 2 == 0 && im->control->mode != CAIRN_MODE_SWEEPING,
+    REQUIRE(im->control->asks % 2 == 0 &&
+                (im->control->mode == CAIRN_MODE_ROOMY || im->control->mode == CAIRN_MODE_TIGHT),
             "a kernel ended while it was growing or sweeping the heap");
     for (cairn_u32 stripe = 0; stripe < CAIRN_STRIPES; stripe++) {
         PASS_ON(check_stripe(im, stripe));

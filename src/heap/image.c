@@ -24,7 +24,7 @@ cairn_status control_read(const heap *h, cairn_heap_control *control) {
 
 static void set_groups(cairn_heap_control *control, cairn_u32 groups) {
     cairn_publish_groups(control, groups);
-    control->mode = CAIRN_MODE_ROOMY;
+    cairn_ease(control);
 }
 
 cairn_status records_clear(heap *h) {
@@ -32,10 +32,8 @@ cairn_status records_clear(heap *h) {
     const cairn_mailbox *box = h->mailbox.host;
     const cairn_u32 serial = box ? (cairn_u32)(cairn_load64(&box->request) >> 32) : 0;
     const cairn_u32 asks = serial + (serial % 2);
-    cairn_heap_control control = {.mailbox = (cairn_mailbox *)h->mailbox.device,
-                                  .most_groups = h->most_groups,
-                                  .asks = asks,
-                                  .refused = asks};
+    cairn_heap_control control = {
+        .mailbox = (cairn_mailbox *)h->mailbox.device, .most_groups = h->most_groups, .asks = asks};
     set_groups(&control, heap_groups(h));
     cairn_heap_control *there = h->handle.control;
     TRY(clear(h, (const void *)h->records.segment->base, there));

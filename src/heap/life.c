@@ -62,6 +62,13 @@ static cairn_status choose_sizes(heap *h, const cairn_heap_options *options) {
     return CAIRN_OK;
 }
 
+/* Tells a warp's lanes apart when they come with different heaps, and a new heap from a destroyed
+ * one at the same address. */
+static cairn_u32 take_serial(void) {
+    static _Atomic cairn_u32 last;
+    return last += CAIRN_CLASS_ROOM;
+}
+
 static cairn_status open_heap(heap *h, void *options) {
     TRY(choose_sizes(h, options));
     TRY(driver_status(driver.stream_create(&h->stream, DRV_STREAM_NON_BLOCKING),
@@ -80,6 +87,8 @@ static cairn_status open_heap(heap *h, void *options) {
     TRY(status);
     h->handle.control =
         (cairn_heap_control *)(h->records.segment->base + heap_line_bytes(h->most_groups));
+    h->handle.serial = take_serial();
+    h->handle.first_groups = h->first_groups;
     h->handle.pages = (char *)h->pages.segment->base;
     TRY(heap_map(h, h->first_groups));
     const bool can_grow = h->first_groups < h->most_groups;
@@ -194,7 +203,8 @@ static cairn_status find(const char *function, cairn_heap handle, heap **out) {
     TRY(driver_load());
     pthread_mutex_lock(&lock);
     heap *h = heaps;
-    while (h && (h->is_closing || !handle.control || h->handle.control != handle.control)) {
+    while (h && (h->is_closing || !handle.control || h->handle.control != handle.control ||
+                 h->handle.serial != handle.serial)) {
         h = h->next;
     }
     pthread_mutex_unlock(&lock);

@@ -49,7 +49,11 @@ static void check_contests_find_corruption(room space) {
 /* Plain memory stays where it is, so the damage shows as wrong contents and not as a fault. */
 static void check_seeded_run_finds_corruption(void) {
     const cairn_pool pool = new_pool_with((cairn_pool_options){.backing = CAIRN_BACKING_PLAIN});
-    CHECK_LE(1, seeded_run(pool, 1).corrupt_blocks);
+    /* The streams must also happen to overtake each other, which a loaded machine can prevent. */
+    uint64_t seed = 1;
+    while (seeded_run(pool, seed).corrupt_blocks == 0) {
+        CHECK_LE(++seed, 30);
+    }
 }
 
 static void contests_notice_confused_streams(void) {

@@ -18,13 +18,19 @@ typedef struct cairn_place {
     cairn_u32 slot;
 } cairn_place;
 
-CAIRN_INLINE cairn_place cairn_place_of(cairn_heap heap, const void *ptr) {
+/* With `releasing`, also puts this thread's writes before the block's next owner. The fence goes
+ * here so that it runs while the page's kind is on its way. */
+CAIRN_INLINE cairn_place cairn_place_of(cairn_heap heap, const void *ptr, bool releasing) {
     const cairn_u64 offset = (cairn_u64)ptr - (cairn_u64)heap.pages;
     const cairn_u64 group = (offset >> CAIRN_PAGE_BITS) / CAIRN_GROUP_PAGES;
     const cairn_u32 within = (cairn_u32)offset % CAIRN_PAGE;
     cairn_place place = {(cairn_u32)(offset >> CAIRN_PAGE_BITS), 0, 0};
-    if (group < cairn_groups_lately(heap.control) || group < cairn_load(&heap.control->groups)) {
+    if (group < heap.first_groups || group < cairn_groups_lately(heap.control) ||
+        group < cairn_load(&heap.control->groups)) {
         place.kind = cairn_load(cairn_kind_of(heap.control, place.page));
+    }
+    if (releasing) {
+        cairn_fence();
     }
     const cairn_u32 size = place.kind - 1 < CAIRN_LARGEST_SLOT ? place.kind : CAIRN_PAGE;
     place.slot = cairn_divide(within, size);
@@ -47,15 +53,13 @@ CAIRN_OUTLINE void cairn_free_run(cairn_heap_control *control, const void *ptr, 
 CAIRN_INLINE void cairn_free_slot(cairn_heap_control *control, const void *ptr, cairn_place place) {
     cairn_u32 *word = &cairn_page(control, place.page)->freed[place.slot / 32];
     const cairn_u32 warp = cairn_warp();
-    const cairn_u32 peers = cairn_warp_match(warp, (cairn_u64)word);
+    const cairn_u32 peers = cairn_warp_match64(warp, (cairn_u64)word);
     const cairn_u32 bits = cairn_warp_union(warp, peers, 1U << place.slot % 32);
     cairn_warp_join(warp);
-    if (cairn_lane() != cairn_lowest_bit(peers)) {
+    if (peers & cairn_lower_lanes()) {
         return;
     }
-    /* The fence puts every peer's writes to its block before the block's next owner. The count
-     * needs no second one: it is made from the bits' old value, so they are set by then. */
-    cairn_fence();
+    /* The count needs no fence after the bits: it is made from their old value, so they are set. */
     const cairn_u32 count = cairn_count_bits(bits & ~cairn_or(word, bits));
     if (count > 0) {
         cairn_give_back(control, place.page, count);

@@ -7,6 +7,8 @@
 typedef struct cairn_heap {
     struct cairn_heap_control *control;
     char *pages;
+    unsigned int first_groups; /* it never has fewer */
+    unsigned int serial;
 } cairn_heap;
 
 #endif

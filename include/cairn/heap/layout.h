@@ -27,6 +27,7 @@
 #define CAIRN_CLASSES 110U     /* and one for each number of slots from 31 down to 2 */
 #define CAIRN_CLASS_ROOM 128U
 
+#define CAIRN_NOTICES 64U
 #define CAIRN_MOST_ROWS 4096U
 #define CAIRN_STRIPES 16U /* group g is in stripe g % 16; stripes spread the contended words */
 
@@ -49,14 +50,23 @@ typedef struct cairn_group_record {
 } cairn_group_record;
 
 typedef struct cairn_stripe {
-    cairn_u32 groups; /* a copy of the control's, which may lag */
-    cairn_u32 padding[31];
+
     cairn_u32 cursor; /* a hint: this stripe's pages before this one are taken */
     cairn_u32 padding_after_cursor[31];
-    cairn_u32 taken; /* pages. This count and the next follow the bits closely */
-    cairn_u32 listed[CAIRN_CLASS_ROOM - 1];
+    cairn_u32 taken;   /* pages. These counts follow what they count closely */
+    cairn_u32 lines;   /* that are not all zeros, in the rows of this stripe */
+    cairn_u32 refills; /* under way: they may hold pages that no other thread can find yet */
+    cairn_u32 padding_after_taken[29];
+    cairn_u32 listed[CAIRN_CLASS_ROOM];
     cairn_u32 last_listed[CAIRN_CLASS_ROOM]; /* a hint: a group */
 } cairn_stripe;
+
+/* Copies of two words of the control, because one cache line serves only a load every 2 ns. */
+typedef struct cairn_notice {
+    cairn_u32 groups;      /* may lag */
+    cairn_u32 is_strained; /* the mode is not roomy; set before a sweep looks at anything */
+    cairn_u32 padding[30];
+} cairn_notice;
 
 /* In host memory. Amounts are in groups. */
 typedef struct cairn_mailbox {
@@ -71,6 +81,7 @@ typedef struct cairn_mailbox {
 #define CAIRN_MODE_ROOMY 0U
 #define CAIRN_MODE_SWEEPING 1U
 #define CAIRN_MODE_TIGHT 2U
+#define CAIRN_MODE_EASING 3U /* from tight to roomy */
 
 typedef struct cairn_heap_control {
     /* Only the host changes these. */
@@ -78,13 +89,14 @@ typedef struct cairn_heap_control {
     cairn_u32 most_groups;
     cairn_u32 padding_after_constants[29];
 
-    cairn_u32 groups; /* whose pages may be used */
+    cairn_u64 refused; /* the last request that the host could not meet, as in the mailbox */
+    cairn_u32 groups;  /* whose pages may be used */
     cairn_u32 mode;
-    cairn_u32 asks;    /* odd while a thread talks to the host */
-    cairn_u32 refused; /* the last of those asks that could not get one more group */
+    cairn_u32 asks; /* odd while a thread talks to the host */
+
     cairn_u32 neared;
     cairn_u32 stalled_since; /* 0, or when the host last failed to answer */
-    cairn_u32 padding_after_state[26];
+    cairn_u32 padding_after_state[25];
 
     cairn_u64 out_of_memory;
     cairn_u64 stalled;
@@ -98,6 +110,7 @@ typedef struct cairn_heap_control {
 
     cairn_u32
         opening[CAIRN_CLASS_ROOM]; /* a lock for each class, for opening a page without a line */
+    cairn_notice notices[CAIRN_NOTICES];
     cairn_stripe stripes[CAIRN_STRIPES];
 } cairn_heap_control;
 
@@ -124,12 +137,20 @@ CAIRN_INLINE cairn_u64 *cairn_line(cairn_heap_control *control, cairn_u32 row,
 
 /* Rows multiply with the heap, so that lines never hold much of it. */
 CAIRN_INLINE cairn_u32 cairn_rows(cairn_u32 groups) {
-    return cairn_least(2 * groups, CAIRN_MOST_ROWS);
+    return cairn_least(3 * groups, CAIRN_MOST_ROWS);
+}
+
+CAIRN_INLINE cairn_notice *cairn_own_notice(cairn_heap_control *control) {
+    return &control->notices[(cairn_seat() >> 6) % CAIRN_NOTICES];
 }
 
 /* How many groups there are, or were a moment ago; cheap for all threads to ask at once. */
 CAIRN_INLINE cairn_u32 cairn_groups_lately(cairn_heap_control *control) {
-    return cairn_load_stale(&control->stripes[(cairn_seat() >> 6) % CAIRN_STRIPES].groups);
+    return cairn_load_stale(&cairn_own_notice(control)->groups);
+}
+
+CAIRN_INLINE bool cairn_is_strained(cairn_heap_control *control) {
+    return cairn_load(&cairn_own_notice(control)->is_strained);
 }
 
 /* ---- Size classes ---- */
@@ -179,6 +200,7 @@ CAIRN_INLINE cairn_u32 cairn_state_shape(cairn_u64 state) {
  * Of the tickets drawn, those below the count are good. If the batch is untouched a ticket is a
  * slot; otherwise it is the right to one freed slot. All zeros is a batch of none. */
 
+#define CAIRN_TICKETS (1U << 27)
 #define CAIRN_BATCH_UNTOUCHED ((cairn_u64)1 << 41)
 
 CAIRN_INLINE cairn_u64 cairn_batch(cairn_u32 page, cairn_u32 count) {
@@ -194,7 +216,11 @@ CAIRN_INLINE cairn_u32 cairn_batch_count(cairn_u64 batch) {
 }
 
 CAIRN_INLINE cairn_u32 cairn_batch_ticket(cairn_u64 batch) {
-    return (cairn_u32)batch % (1U << 27);
+    return (cairn_u32)batch % CAIRN_TICKETS;
+}
+
+CAIRN_INLINE bool cairn_ticket_is_good(cairn_u64 batch) {
+    return cairn_batch_ticket(batch) < cairn_batch_count(batch);
 }
 
 #endif

@@ -25,9 +25,13 @@ CAIRN_INLINE cairn_u32 cairn_next_in_stripe(cairn_u32 group, cairn_u32 groups) {
     return group + CAIRN_STRIPES < groups ? group + CAIRN_STRIPES : group % CAIRN_STRIPES;
 }
 
+CAIRN_INLINE cairn_u32 cairn_any_stripe(cairn_u32 groups) {
+    return cairn_noise() % CAIRN_STRIPES % groups;
+}
+
 CAIRN_INLINE cairn_u32 cairn_free_pages(cairn_heap_control *control, cairn_u32 groups) {
     cairn_u32 taken = 0;
-    for (cairn_u32 stripe = 0; stripe < CAIRN_STRIPES; stripe++) {
+    CAIRN_LOOP_BY_4 for (cairn_u32 stripe = 0; stripe < CAIRN_STRIPES; stripe++) {
         taken += cairn_load(&control->stripes[stripe].taken);
     }
     return (groups * CAIRN_GROUP_PAGES) - cairn_least(taken, groups * CAIRN_GROUP_PAGES);
@@ -52,7 +56,7 @@ CAIRN_INLINE void cairn_return_pages(cairn_heap_control *control, cairn_u32 page
 CAIRN_INLINE cairn_u32 cairn_try_pages(cairn_heap_control *control, cairn_u32 group,
                                        cairn_u32 bits) {
     cairn_u32 *taken = &cairn_group(control, group)->taken;
-    const cairn_u32 before = cairn_or(taken, bits);
+    const cairn_u32 before = cairn_or_acquire(taken, bits);
     if ((before & bits) == 0) {
         cairn_add(&cairn_stripe_of(control, group)->taken, cairn_count_bits(bits));
     } else if (bits & ~before) {
@@ -65,7 +69,7 @@ CAIRN_INLINE cairn_u32 cairn_try_pages(cairn_heap_control *control, cairn_u32 gr
 CAIRN_INLINE void cairn_note_nearing(cairn_heap_control *control, cairn_u32 group,
                                      cairn_u32 groups) {
     if (group >= groups - (groups / 8) && groups >= 4 * CAIRN_STRIPES &&
-        groups < cairn_load_stale(&control->most_groups) &&
+        cairn_load(&control->neared) < groups && groups < cairn_load(&control->most_groups) &&
         cairn_raise(&control->neared, groups) < groups) {
         cairn_store_to_host(&control->mailbox->nearing, groups);
     }
@@ -124,7 +128,7 @@ CAIRN_INLINE cairn_u32 cairn_search_stripe(cairn_heap_control *control, cairn_u3
     return CAIRN_NO_PAGE;
 }
 
-/* One page, from `stripe` if it has one. The caller fences before it uses the page. */
+/* One page, from `stripe` if it has one.  */
 CAIRN_INLINE cairn_u32 cairn_take_page(cairn_heap_control *control, cairn_u32 stripe,
                                        cairn_u32 groups) {
     cairn_u32 page = cairn_draw_pages(control, stripe, groups, 1, 4);

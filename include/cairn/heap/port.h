@@ -21,6 +21,16 @@ CAIRN_INLINE cairn_u32 cairn_most(cairn_u32 a, cairn_u32 b) {
     return a > b ? a : b;
 }
 
+/* For a word that many threads update: a load would make its cache line travel, and this does not.
+ */
+CAIRN_INLINE cairn_u32 cairn_peek(cairn_u32 *at) {
+    return cairn_add(at, 0);
+}
+
+CAIRN_INLINE cairn_u32 cairn_rank_among(cairn_u32 peers) {
+    return cairn_count_bits(peers & cairn_lower_lanes());
+}
+
 /* `count` bits, 1 to 32, from bit `first` up. */
 CAIRN_INLINE cairn_u32 cairn_bits(cairn_u32 first, cairn_u32 count) {
     return (~0U >> (32 - count)) << first;

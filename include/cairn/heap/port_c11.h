@@ -11,6 +11,7 @@
 #define CAIRN_INLINE static inline __attribute__((unused))
 #define CAIRN_OUTLINE static __attribute__((noinline, unused))
 #define CAIRN_LOOP
+#define CAIRN_LOOP_BY_4
 
 #ifdef __cplusplus
 #define CAIRN_THREAD_LOCAL thread_local
@@ -51,7 +52,8 @@ CAIRN_UPDATE(cairn_and, cairn_u32, __atomic_fetch_and)
 CAIRN_UPDATE(cairn_and_acquire, cairn_u32, __atomic_fetch_and)
 CAIRN_UPDATE(cairn_or, cairn_u32, __atomic_fetch_or)
 CAIRN_UPDATE(cairn_swap, cairn_u32, __atomic_exchange_n)
-CAIRN_UPDATE(cairn_swap64, cairn_u64, __atomic_exchange_n)
+CAIRN_UPDATE(cairn_or_acquire, cairn_u32, __atomic_fetch_or)
+CAIRN_UPDATE(cairn_swap64_fenced, cairn_u64, __atomic_exchange_n)
 CAIRN_SWAP_IF(cairn_swap_if, cairn_u32)
 CAIRN_SWAP_IF(cairn_swap64_if, cairn_u64)
 
@@ -120,6 +122,10 @@ CAIRN_INLINE cairn_u32 cairn_lane(void) {
     return 0;
 }
 
+CAIRN_INLINE cairn_u32 cairn_lower_lanes(void) {
+    return 0;
+}
+
 CAIRN_INLINE cairn_u32 cairn_seat(void) {
     static CAIRN_THREAD_LOCAL char here;
     return (cairn_u32)((cairn_u64)(size_t)&here * 0x9e3779b97f4a7c15U >> 50);
@@ -142,9 +148,13 @@ CAIRN_INLINE cairn_u32 cairn_warp_where(cairn_u32 warp, bool condition) {
     return condition ? warp : 0;
 }
 
-CAIRN_INLINE cairn_u32 cairn_warp_match(cairn_u32 warp, cairn_u64 key) {
+CAIRN_INLINE cairn_u32 cairn_warp_match64(cairn_u32 warp, cairn_u64 key) {
     (void)key;
     return warp;
+}
+
+CAIRN_INLINE cairn_u32 cairn_warp_match(cairn_u32 warp, cairn_u32 key) {
+    return cairn_warp_match64(warp, key);
 }
 
 CAIRN_INLINE cairn_u64 cairn_warp_share(cairn_u32 warp, cairn_u64 value, cairn_u32 lane) {

@@ -8,7 +8,9 @@
 
 #define CAIRN_INLINE static __device__ __forceinline__
 #define CAIRN_OUTLINE static __device__ __noinline__ __attribute__((unused))
+/* Unrolling costs every caller registers. */
 #define CAIRN_LOOP _Pragma("unroll 1")
+#define CAIRN_LOOP_BY_4 _Pragma("unroll 4")
 
 #define CAIRN_LOAD(name, type, ptx, constraint)                                                    \
     CAIRN_INLINE type name(const type *at) {                                                       \
@@ -52,10 +54,11 @@ CAIRN_UPDATE(cairn_add64_acquire, cairn_u64, "atom.acquire.gpu.global.add.u64", 
 CAIRN_UPDATE(cairn_and, cairn_u32, "atom.relaxed.gpu.global.and.b32", "r")
 CAIRN_UPDATE(cairn_and_acquire, cairn_u32, "atom.acquire.gpu.global.and.b32", "r")
 CAIRN_UPDATE(cairn_or, cairn_u32, "atom.relaxed.gpu.global.or.b32", "r")
+CAIRN_UPDATE(cairn_or_acquire, cairn_u32, "atom.acquire.gpu.global.or.b32", "r")
 CAIRN_UPDATE(cairn_lower, cairn_u32, "atom.relaxed.gpu.global.min.u32", "r")
 CAIRN_UPDATE(cairn_raise, cairn_u32, "atom.relaxed.gpu.global.max.u32", "r")
 CAIRN_UPDATE(cairn_swap, cairn_u32, "atom.relaxed.gpu.global.exch.b32", "r")
-CAIRN_UPDATE(cairn_swap64, cairn_u64, "atom.relaxed.gpu.global.exch.b64", "l")
+CAIRN_UPDATE(cairn_swap64_fenced, cairn_u64, "atom.acq_rel.gpu.global.exch.b64", "l")
 CAIRN_SWAP_IF(cairn_swap_if, cairn_u32, "atom.relaxed.gpu.global.cas.b32", "r")
 CAIRN_SWAP_IF(cairn_swap64_if, cairn_u64, "atom.relaxed.gpu.global.cas.b64", "l")
 
@@ -91,7 +94,11 @@ CAIRN_INLINE cairn_u32 cairn_lowest_bit(cairn_u32 word) {
 
 /* Exact for dividends up to 2^17. */
 CAIRN_INLINE cairn_u32 cairn_divide(cairn_u32 dividend, cairn_u32 divisor) {
-    return (cairn_u32)__fdividef((float)dividend + 0.5F, (float)divisor);
+    float quotient;
+    asm("div.approx.ftz.f32 %0, %1, %2;"
+        : "=f"(quotient)
+        : "f"((float)dividend + 0.5F), "f"((float)divisor));
+    return (cairn_u32)quotient;
 }
 
 /* Wraps after about 73 minutes. */
@@ -109,6 +116,12 @@ CAIRN_INLINE cairn_u32 cairn_lane(void) {
     cairn_u32 lane;
     asm("mov.u32 %0, %%laneid;" : "=r"(lane));
     return lane;
+}
+
+CAIRN_INLINE cairn_u32 cairn_lower_lanes(void) {
+    cairn_u32 lanes;
+    asm("mov.u32 %0, %%lanemask_lt;" : "=r"(lanes));
+    return lanes;
 }
 
 /* A number under 2^14 that nearly tells resident warps apart; those of an SM share all but 6 bits.
@@ -141,7 +154,11 @@ CAIRN_INLINE cairn_u32 cairn_warp_where(cairn_u32 warp, bool condition) {
     return __ballot_sync(warp, condition);
 }
 
-CAIRN_INLINE cairn_u32 cairn_warp_match(cairn_u32 warp, cairn_u64 key) {
+CAIRN_INLINE cairn_u32 cairn_warp_match(cairn_u32 warp, cairn_u32 key) {
+    return __match_any_sync(warp, key);
+}
+
+CAIRN_INLINE cairn_u32 cairn_warp_match64(cairn_u32 warp, cairn_u64 key) {
     return __match_any_sync(warp, key);
 }
 

@@ -16,8 +16,24 @@ CAIRN_INLINE void cairn_publish_groups(cairn_heap_control *control, cairn_u32 gr
     cairn_fence();
     cairn_store(&control->groups, groups);
     cairn_fence();
-    CAIRN_LOOP for (cairn_u32 stripe = 0; stripe < CAIRN_STRIPES; stripe++) {
-        cairn_store(&control->stripes[stripe].groups, groups);
+    CAIRN_LOOP for (cairn_u32 i = 0; i < CAIRN_NOTICES; i++) {
+        cairn_store(&control->notices[i].groups, groups);
+    }
+}
+
+/* Only the thread that has just begun a sweep, or the easing, calls this. */
+CAIRN_INLINE void cairn_publish_strain(cairn_heap_control *control, bool is_strained) {
+    cairn_fence();
+    CAIRN_LOOP for (cairn_u32 i = 0; i < CAIRN_NOTICES; i++) {
+        cairn_store(&control->notices[i].is_strained, is_strained);
+    }
+    cairn_fence();
+}
+
+CAIRN_INLINE void cairn_ease(cairn_heap_control *control) {
+    if (cairn_swap_if(&control->mode, CAIRN_MODE_TIGHT, CAIRN_MODE_EASING)) {
+        cairn_publish_strain(control, false);
+        cairn_store(&control->mode, CAIRN_MODE_ROOMY);
     }
 }
 
@@ -41,6 +57,7 @@ CAIRN_INLINE cairn_u32 cairn_ask_host(cairn_heap_control *control, cairn_u32 ser
     cairn_mailbox *mailbox = control->mailbox;
     cairn_u64 answer = cairn_load_from_host(&mailbox->answer);
     if ((cairn_u32)answer > groups) {
+        cairn_store(&control->stalled_since, 0);
         return (cairn_u32)answer;
     }
     const cairn_u32 start = cairn_microseconds();
@@ -62,17 +79,20 @@ CAIRN_INLINE cairn_u32 cairn_ask_host(cairn_heap_control *control, cairn_u32 ser
     return (cairn_u32)answer;
 }
 
-/* One thread asks, and those that need no more than one group share its answer. True if the heap
+/* One thread asks, and those that wait meanwhile share its answer. True if the heap
  * now has more than `groups`. */
 CAIRN_INLINE bool cairn_grow(cairn_heap_control *control, cairn_u32 groups, cairn_u32 needed) {
+    if (needed > cairn_load_stale(&control->most_groups)) {
+        return cairn_load(&control->groups) != groups;
+    }
     const cairn_u32 first = cairn_load(&control->asks);
     CAIRN_LOOP for (cairn_u32 asks = first;; asks = cairn_load(&control->asks)) {
         if (cairn_load(&control->groups) != groups) {
             return true;
         }
-        /* An answer to a larger request says nothing about ours, so `refused` tells them apart. */
-        if (needed > cairn_load_stale(&control->most_groups) ||
-            (int)(cairn_load(&control->refused) - first) > 0) {
+        const cairn_u64 refused = cairn_load64(&control->refused);
+        if (refused && (int)((cairn_u32)(refused >> 32) - first) >= 0 &&
+            needed >= (cairn_u32)refused) {
             return false;
         }
         if (asks % 2 == 0 && cairn_swap_if(&control->asks, asks, asks + 1)) {
@@ -83,9 +103,9 @@ CAIRN_INLINE bool cairn_grow(cairn_heap_control *control, cairn_u32 groups, cair
             if (mapped > now) {
                 cairn_clear_groups(control, now, mapped);
                 cairn_publish_groups(control, mapped);
-                cairn_swap_if(&control->mode, CAIRN_MODE_TIGHT, CAIRN_MODE_ROOMY);
-            } else if (mapped == groups && needed == groups + 1) {
-                cairn_store(&control->refused, asks + 1);
+                cairn_ease(control);
+            } else if (mapped == groups) {
+                cairn_store64(&control->refused, (cairn_u64)(asks + 1) << 32 | needed);
             }
             cairn_fence();
             cairn_store(&control->asks, asks + 2);
@@ -96,10 +116,13 @@ CAIRN_INLINE bool cairn_grow(cairn_heap_control *control, cairn_u32 groups, cair
 }
 
 /* Empties a line, unless a thread is refilling it; that thread then looks at the mode itself. */
-CAIRN_INLINE void cairn_close_line(cairn_heap_control *control, cairn_u64 *line) {
+CAIRN_INLINE void cairn_close_line(cairn_heap_control *control, cairn_u32 row,
+                                   cairn_u32 size_class) {
+    cairn_u64 *line = cairn_line(control, row, size_class);
     cairn_u64 batch = cairn_add64(line, 0);
-    CAIRN_LOOP while (cairn_batch_ticket(batch) < cairn_batch_count(batch)) {
+    CAIRN_LOOP while (batch && cairn_batch_ticket(batch) <= cairn_batch_count(batch)) {
         if (cairn_swap64_if(line, batch, 0)) {
+            cairn_add(&cairn_stripe_of(control, row)->lines, ~0U);
             cairn_fence();
             cairn_close_batch(control, batch);
             return;
@@ -109,10 +132,10 @@ CAIRN_INLINE void cairn_close_line(cairn_heap_control *control, cairn_u64 *line)
 }
 
 /* Closes the lines of the rows that came with a group, and lists its pages. */
-CAIRN_OUTLINE void cairn_sweep_group(cairn_heap_control *control, cairn_u32 group) {
+CAIRN_INLINE void cairn_sweep_group(cairn_heap_control *control, cairn_u32 group) {
     CAIRN_LOOP for (cairn_u32 row = cairn_rows(group); row < cairn_rows(group + 1); row++) {
         CAIRN_LOOP for (cairn_u32 size_class = 0; size_class < CAIRN_CLASSES; size_class++) {
-            cairn_close_line(control, cairn_line(control, row, size_class));
+            cairn_close_line(control, row, size_class);
         }
     }
     CAIRN_LOOP for (cairn_u32 i = 0; i < CAIRN_GROUP_PAGES; i++) {
@@ -127,7 +150,7 @@ CAIRN_OUTLINE void cairn_sweep_group(cairn_heap_control *control, cairn_u32 grou
 /* Every thread that comes helps, and then waits for the others. */
 CAIRN_INLINE void cairn_sweep(cairn_heap_control *control) {
     if (cairn_swap_if(&control->mode, CAIRN_MODE_ROOMY, CAIRN_MODE_SWEEPING)) {
-        cairn_fence();
+        cairn_publish_strain(control, true);
         const cairn_u32 groups = cairn_load(&control->groups);
         cairn_store(&control->sweep_unfinished, groups);
         cairn_fence();
@@ -154,8 +177,8 @@ CAIRN_INLINE void cairn_sweep(cairn_heap_control *control) {
 
 /* For a search of `groups` groups that found nothing, having begun in `mode`. `needed` groups
  * would have served it. True if it is worth making again. */
-CAIRN_OUTLINE bool cairn_relieve(cairn_heap_control *control, cairn_u32 groups, cairn_u32 needed,
-                                 cairn_u32 mode) {
+CAIRN_INLINE bool cairn_relieve(cairn_heap_control *control, cairn_u32 groups, cairn_u32 needed,
+                                cairn_u32 mode) {
     const bool has_grown = cairn_grow(control, groups, needed);
     if (!has_grown && mode != CAIRN_MODE_TIGHT) {
         cairn_sweep(control);
@@ -164,7 +187,7 @@ CAIRN_OUTLINE bool cairn_relieve(cairn_heap_control *control, cairn_u32 groups, 
     return has_grown || mode != CAIRN_MODE_TIGHT;
 }
 
-CAIRN_OUTLINE void cairn_count_failure(cairn_heap_control *control, cairn_u64 size) {
+CAIRN_INLINE void cairn_count_failure(cairn_heap_control *control, cairn_u64 size) {
     cairn_add64(cairn_load(&control->stalled_since) ? &control->stalled : &control->out_of_memory,
                 1);
     cairn_store64(&control->last_failed_size, size);

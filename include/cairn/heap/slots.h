@@ -53,7 +53,7 @@ CAIRN_INLINE void cairn_give_back(cairn_heap_control *control, cairn_u32 page, c
         return;
     }
     cairn_fence(); /* a sweep either finds these slots, or has changed the mode that is read next */
-    if (available >= cairn_worth_listing(slots) || cairn_load(&control->mode) != CAIRN_MODE_ROOMY) {
+    if (available >= cairn_worth_listing(slots) || cairn_is_strained(control)) {
         cairn_list(control, page, (shape >> 16) - 1);
     }
 }
@@ -64,7 +64,6 @@ CAIRN_INLINE cairn_u64 cairn_open_page(cairn_heap_control *control, cairn_u32 pa
     const cairn_u32 size = cairn_class_size(size_class);
     const cairn_u32 slots = cairn_slots_of(size);
     cairn_page_record *record = cairn_page(control, page);
-    cairn_fence();
     CAIRN_LOOP for (cairn_u32 slot = 0; slot < slots; slot += 128) {
         cairn_store4(&record->freed[slot / 32], 0);
     }
@@ -75,20 +74,29 @@ CAIRN_INLINE cairn_u64 cairn_open_page(cairn_heap_control *control, cairn_u32 pa
 
 /* Gives back the tickets of a batch that have not been drawn. The caller has fenced since it got
  * it. */
-CAIRN_OUTLINE void cairn_close_batch(cairn_heap_control *control, cairn_u64 batch) {
+CAIRN_INLINE void cairn_close_batch(cairn_heap_control *control, cairn_u64 batch) {
     const cairn_u32 page = cairn_batch_page(batch);
     const cairn_u32 count = cairn_batch_count(batch);
     const cairn_u32 first = cairn_batch_ticket(batch);
     if (first >= count) {
         return;
     }
+    cairn_u32 returned = count - first;
     CAIRN_LOOP for (cairn_u32 slot = first; slot < count && (batch & CAIRN_BATCH_UNTOUCHED);) {
         const cairn_u32 part = cairn_least(count - slot, 32 - (slot % 32));
-        cairn_or(&cairn_page(control, page)->freed[slot / 32], cairn_bits(slot % 32, part));
+        const cairn_u32 bits = cairn_bits(slot % 32, part);
+        /* A slot that was freed without ever being handed out has been counted already. */
+        const cairn_u32 early = bits & cairn_or(&cairn_page(control, page)->freed[slot / 32], bits);
+        if (early) {
+            returned -= cairn_count_bits(early);
+            cairn_add64(&control->bad_frees, cairn_count_bits(early));
+        }
         slot += part;
     }
     cairn_fence();
-    cairn_give_back(control, page, count - first);
+    if (returned > 0) {
+        cairn_give_back(control, page, returned);
+    }
 }
 
 CAIRN_INLINE int cairn_available_for(cairn_u64 state, cairn_u32 size_class) {
@@ -121,9 +129,9 @@ CAIRN_INLINE cairn_u32 cairn_reserve(cairn_heap_control *control, cairn_u32 page
 }
 
 /* A batch of up to `most` freed slots from one stripe, or none. */
-CAIRN_OUTLINE cairn_u64 cairn_reserve_listed(cairn_heap_control *control, cairn_u32 stripe,
-                                             cairn_u32 size_class, cairn_u32 most) {
-    const cairn_u32 groups = cairn_load(&control->groups);
+CAIRN_INLINE cairn_u64 cairn_reserve_listed(cairn_heap_control *control, cairn_u32 stripe,
+                                            cairn_u32 size_class, cairn_u32 most) {
+    const cairn_u32 groups = cairn_load(&cairn_own_notice(control)->groups);
     cairn_u32 group = cairn_load(&control->stripes[stripe].last_listed[size_class]);
     group = group % CAIRN_STRIPES == stripe && group < groups ? group : stripe;
     CAIRN_LOOP for (cairn_u32 left = cairn_stripe_pages(stripe, groups); left > 0;
@@ -151,7 +159,7 @@ CAIRN_OUTLINE cairn_u64 cairn_reserve_listed(cairn_heap_control *control, cairn_
 CAIRN_INLINE cairn_u64 cairn_reserve_anywhere(cairn_heap_control *control, cairn_u32 stripe,
                                               cairn_u32 size_class, cairn_u32 most) {
     cairn_u32 stripes = 0;
-    for (cairn_u32 i = 0; i < CAIRN_STRIPES; i++) {
+    CAIRN_LOOP_BY_4 for (cairn_u32 i = 0; i < CAIRN_STRIPES; i++) {
         stripes |= (cairn_u32)((int)cairn_load(&control->stripes[i].listed[size_class]) > 0) << i;
     }
     cairn_u64 batch = 0;
@@ -174,13 +182,15 @@ CAIRN_INLINE cairn_u32 cairn_claim(cairn_heap_control *control, cairn_u64 batch,
     cairn_u32 *freed = cairn_page(control, cairn_batch_page(batch))->freed;
     /* Tickets are spread evenly over the page, as its freed slots are likely to be. */
     cairn_u32 slot = ticket * slots / cairn_batch_count(batch);
-    CAIRN_LOOP for (;;) {
+    CAIRN_LOOP for (cairn_u32 misses = 0;;) {
         cairn_u32 word = cairn_and_acquire(&freed[slot / 32], ~(1U << slot % 32));
         if (word >> slot % 32 & 1) {
             return slot;
         }
         CAIRN_LOOP while (word == 0) {
-            slot = (slot | 31) + 1 < slots ? (slot | 31) + 1 : 0;
+            /* Jumps scatter a crowd; steps make sure of the last few. */
+            slot = ++misses < 8 ? cairn_noise() % slots : (slot | 31) + 1;
+            slot = slot < slots ? slot : 0;
             word = cairn_load(&freed[slot / 32]);
         }
         slot = (slot & ~31U) + cairn_pick_bit(word, cairn_noise());
