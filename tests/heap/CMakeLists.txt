@@ -13,6 +13,8 @@ function(add_heap_test name)
   target_link_libraries(heap_${name}_test PRIVATE test_heaps ${test_LINK})
   add_dependencies(heap_${name}_test cairn_sim)
   cairn_add_test(heap.${name} COMMAND heap_${name}_test LABELS ${test_LABELS})
+  # ThreadSanitizer would otherwise sleep for a second as each test's process ends.
+  set_property(TEST heap.${name} APPEND PROPERTY ENVIRONMENT TSAN_OPTIONS=atexit_sleep_ms=0)
 endfunction()
 
 add_heap_test(blocks)
@@ -26,3 +28,5 @@ add_heap_test(context LABELS threads)
 add_heap_test(stall LABELS threads LINK cairn_objects)
 add_heap_test(service LABELS threads LINK cairn_static -Wl,--wrap=pthread_create)
 add_heap_test(fault SOURCES ../pool/fault_sweep.c LINK cairn_static cairn_sim test_host_memory)
+
+add_subdirectory(kernels)

@@ -176,15 +176,16 @@ static void flip_and_check(cairn_heap heap, cairn_u32 *word, cairn_u32 bits) {
 /* The other tests lean on cairn_heap_check, so it must be able to fail. */
 static void the_check_notices_damaged_records(void) {
     const cairn_heap heap = start_with_a_heap();
-    const cairn_place slot = cairn_place_of(heap, cairn_heap_alloc(heap, 100));
-    const cairn_place run = cairn_place_of(heap, cairn_heap_alloc(heap, 2 * PAGE));
+    const size_t small = (size_t)((char *)cairn_heap_alloc(heap, 128) - heap.pages);
+    const size_t large = (size_t)((char *)cairn_heap_alloc(heap, 2 * PAGE) - heap.pages);
+    const size_t slot = small % PAGE / 128;
     cairn_group_record *group = cairn_group(heap.control, 0);
-    flip_and_check(heap, &group->taken, 1U << slot.page);
-    flip_and_check(heap, &group->taken, 2U << run.page);
-    flip_and_check(heap, &group->taken, 1U << cairn_lowest_bit(~group->taken));
-    flip_and_check(heap, &group->kinds[slot.page], 16);
-    flip_and_check(heap, &group->kinds[run.page], 64);
-    flip_and_check(heap, &group->pages[slot.page].freed[slot.slot / 32], 1U << slot.slot % 32);
+    flip_and_check(heap, &group->taken, 1U << small / PAGE);
+    flip_and_check(heap, &group->taken, 2U << large / PAGE);
+    flip_and_check(heap, &group->taken, 1U << __builtin_ctz(~group->taken));
+    flip_and_check(heap, &group->kinds[small / PAGE], 16);
+    flip_and_check(heap, &group->kinds[large / PAGE], 64);
+    flip_and_check(heap, &group->pages[small / PAGE].freed[slot / 32], 1U << slot % 32);
     flip_and_check(heap, &heap.control->stripes[0].taken, 1);
     CHECK_OK(cairn_heap_destroy(heap));
 }

@@ -111,7 +111,8 @@ static void a_trim_returns_what_lies_above_the_last_block(void) {
         CHECK_LE(700 * MIB, held_by(heap));
 
         CHECK_OK(cairn_heap_trim(heap));
-        CHECK_LE(held_by(heap), 200 * MIB);
+        /* The last block's mapping stays whole, and a step of growth may double the heap. */
+        CHECK_LE(held_by(heap), 2 * (100 * MIB + 3 * GROUP));
         CHECK(is_intact(last) && is_usable(below, 100 * MIB, NULL));
         CHECK_OK(cairn_heap_check(heap));
         cairn_heap_free(heap, below);
