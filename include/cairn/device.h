@@ -3,7 +3,9 @@
  *
  * Any thread may call these at any time, in divergent code too, and may free a block that another
  * thread or kernel allocated. Blocks are 16-byte aligned, ordinary device memory. Every NULL for a
- * size above 0, and every bad free, is counted for the host: see cairn_heap_status. */
+ * size above 0 is counted for the host, and so is a free of a foreign or interior pointer or of a
+ * freed block: see cairn_heap_status. To catch also frees of memory that has not been handed out
+ * yet, define CAIRN_HEAP_CHECKED in every file that allocates; allocation is then slower. */
 #ifndef CAIRN_DEVICE_H
 #define CAIRN_DEVICE_H
 
@@ -17,7 +19,7 @@
 /* Not cleared. NULL for size 0, or when memory is gone. */
 CAIRN_INLINE void *cairn_heap_alloc(cairn_heap heap, size_t size) {
     if (size - 1 < CAIRN_LARGEST_SLOT) {
-        return cairn_alloc_small(heap, (cairn_u32)size, CAIRN_SMALLEST);
+        return cairn_alloc_small(heap, (cairn_u32)size, CAIRN_SMALLEST, true);
     }
     return size > 0 ? cairn_alloc_large(heap, size) : 0;
 }
@@ -35,7 +37,7 @@ CAIRN_INLINE void *cairn_heap_alloc_aligned(cairn_heap heap, size_t size, size_t
     if (rounded > 4096 && alignment > 256) {
         rounded = 2U << cairn_highest_bit(rounded - 1);
     }
-    return cairn_alloc_small(heap, rounded, (cairn_u32)alignment);
+    return cairn_alloc_small(heap, rounded, (cairn_u32)alignment, true);
 }
 
 /* `count` elements of `size` bytes, cleared by the calling thread. */
@@ -69,28 +71,35 @@ CAIRN_INLINE size_t cairn_heap_block_size(cairn_heap heap, const void *ptr) {
     return kind & CAIRN_KIND_RUN ? (size_t)(kind - CAIRN_KIND_RUN) << CAIRN_PAGE_BITS : kind;
 }
 
-/* As C's realloc: after a failure the block is as it was. Size 0 frees it and gives NULL. A block
- * that moves is copied by the calling thread, and is 16-byte aligned. */
+/* As C's realloc: after a failure the block is as it was, size 0 frees it and gives NULL, and
+ * shrinking never fails. A block that moves is copied by the calling thread, and is 16-byte
+ * aligned. */
 CAIRN_INLINE void *cairn_heap_realloc(cairn_heap heap, void *ptr, size_t size) {
+    if (!ptr) {
+        return cairn_heap_alloc(heap, size);
+    }
     const size_t room = cairn_heap_block_size(heap, ptr);
-    if (ptr && room == 0) {
-        cairn_count_bad_frees(heap.control, ptr, 1);
+    if (size == 0 || room == 0) {
+        cairn_heap_free(heap, ptr);
         return 0;
     }
-    /* Shrinking moves a block only to save half of it, and not when memory is short. */
-    if (size > 0 && size <= room &&
-        (size > room / 2 || room == CAIRN_SMALLEST || cairn_is_strained(heap.control))) {
-        return ptr;
+    char *block = 0;
+    if (size > room) {
+        block = (char *)cairn_heap_alloc(heap, size);
+    } else if (size <= room / 2 && size <= CAIRN_LARGEST_SLOT && room > CAIRN_SMALLEST) {
+        block = (char *)cairn_alloc_small(heap, (cairn_u32)size, CAIRN_SMALLEST, false);
     }
-    char *block = (char *)cairn_heap_alloc(heap, size);
-    if (!block && size > 0) {
-        return size <= room ? ptr : 0;
+    if (block) {
+        for (size_t done = 0; done < size && done < room; done += CAIRN_SMALLEST) {
+            cairn_copy16(block + done, (const char *)ptr + done);
+        }
+        cairn_heap_free(heap, ptr);
+        return block;
     }
-    for (size_t done = 0; done < size && done < room; done += CAIRN_SMALLEST) {
-        cairn_copy16(block + done, (const char *)ptr + done);
+    if (size + CAIRN_PAGE <= room && size < room) {
+        cairn_shorten_run(heap, ptr, room, size);
     }
-    cairn_heap_free(heap, ptr);
-    return block;
+    return size <= room ? ptr : 0;
 }
 
 #endif

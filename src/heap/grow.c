@@ -70,7 +70,8 @@ static bool grow_for_kernels(heap *h, cairn_u32 needed) {
     const cairn_u32 wanted = cairn_least(cairn_most(groups + step, needed), h->most_groups);
     size_t free_bytes = 0;
     bool may_come = false;
-    if (context_probe(h->context) != DRV_SUCCESS ||
+    int mode = 0; /* never restored: the thread is ours */
+    if (driver_relax_capture(&mode) != DRV_SUCCESS || context_probe(h->context) != DRV_SUCCESS ||
         context_free_memory(h->context, &free_bytes) != CAIRN_OK) {
         return true;
     }
@@ -124,8 +125,7 @@ bool heap_poll(service_client *client) {
     const cairn_u64 request = cairn_load64(&box->request);
     const cairn_u32 nearing = (cairn_u32)cairn_load64(&box->nearing);
     const bool has_news = request >> 32 != h->answered || nearing != h->neared;
-    int mode = 0; /* never restored: the thread is ours */
-    if (has_news && driver_relax_capture(&mode) == DRV_SUCCESS) {
+    if (has_news) {
         serve(h, request, nearing);
     }
     pthread_mutex_unlock(&h->lock);

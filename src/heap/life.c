@@ -108,18 +108,23 @@ static cairn_status open_heap(heap *h, void *options) {
 /* Each step is done at most once, so after a failure it can be called again. */
 static cairn_status release_parts(heap *h, void *unused) {
     (void)unused;
+    const bool has_stream = h->stream && context_probe(h->context) != DRV_CONTEXT_DESTROYED;
+    if (has_stream) {
+        TRY(driver_status(driver.stream_synchronize(h->stream), "waiting for a heap's records"));
+    }
     TRY(growable_close(&h->store, &h->pages));
     TRY(growable_close(&h->store, &h->records));
     TRY(mailbox_close(&h->mailbox, h->context));
-    if (h->stream && context_probe(h->context) != DRV_CONTEXT_DESTROYED) {
+    if (has_stream) {
         TRY(driver_status(driver.stream_destroy(h->stream), "destroying a stream"));
     }
     h->stream = NULL;
     return CAIRN_OK;
 }
 
-/* With the list locked. What the driver will not take back now is tried again later. */
+/* What the driver will not take back now is tried again by the next destroy, or cairn_trim. */
 static void release_closing_heaps(void) {
+    pthread_mutex_lock(&lock);
     for (heap **link = &heaps; *link;) {
         heap *h = *link;
         const drv_result state = h->is_closing ? context_probe(h->context) : DRV_NOT_READY;
@@ -132,6 +137,7 @@ static void release_closing_heaps(void) {
             link = &h->next;
         }
     }
+    pthread_mutex_unlock(&lock);
 }
 
 static void close_heap(heap *h) {
@@ -141,8 +147,9 @@ static void close_heap(heap *h) {
     }
     pthread_mutex_lock(&lock);
     h->is_closing = true;
-    release_closing_heaps();
     pthread_mutex_unlock(&lock);
+    registry_trim_hook = release_closing_heaps;
+    release_closing_heaps();
 }
 
 static cairn_status check_options(const cairn_heap_options *options, int device) {

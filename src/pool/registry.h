@@ -20,6 +20,9 @@ cairn_status registry_admit(pool *p, context *ctx);
  * before anything that could meet them. */
 void registry_bury_lost_memory(void);
 
+/* Called by cairn_trim, for the layers above. */
+extern __attribute__((visibility("hidden"))) void (*_Atomic registry_trim_hook)(void);
+
 /* Releases all that can be, and lets a destroyed pool's record go once it holds nothing. */
 cairn_status registry_trim(pool *p);
 

@@ -4,6 +4,8 @@
 #include "pool/registry.h"
 #include "pool/release.h"
 
+void (*_Atomic registry_trim_hook)(void);
+
 /* What the pool may hold is measured from here on, not from a peak that the program has left. */
 static cairn_status trim(pool *p) {
     int mode = 0;
@@ -25,6 +27,10 @@ cairn_status cairn_pool_trim(cairn_pool p) {
 cairn_status cairn_trim(void) {
     TRY(driver_load());
     registry_bury_lost_memory();
+    void (*hook)(void) = registry_trim_hook;
+    if (hook) {
+        hook();
+    }
     cairn_status first_failure = CAIRN_OK;
     for (pool *p = registry_first(); p; p = p->next) {
         const cairn_status status = trim(p);

@@ -29,4 +29,12 @@ add_heap_test(stall LABELS threads LINK cairn_objects)
 add_heap_test(service LABELS threads LINK cairn_static -Wl,--wrap=pthread_create)
 add_heap_test(fault SOURCES ../pool/fault_sweep.c LINK cairn_static cairn_sim test_host_memory)
 
+foreach(name misuse threads)
+  add_executable(heap_${name}_checked_test ${name}_test.c heaps.c)
+  target_compile_definitions(heap_${name}_checked_test PRIVATE CAIRN_HEAP_CHECKED)
+  target_link_libraries(heap_${name}_checked_test PRIVATE test_pools cairn)
+  add_dependencies(heap_${name}_checked_test cairn_sim)
+  cairn_add_test(heap.${name}.checked COMMAND heap_${name}_checked_test)
+endforeach()
+
 add_subdirectory(kernels)

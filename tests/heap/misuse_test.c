@@ -52,11 +52,18 @@ static void pointers_into_a_block(void) {
     end_unharmed(heap);
 }
 
-/* What `free(p)` is after a loop has walked `p` through the block. */
+/* What `free(p)` is after a loop has walked `p` through the block: a slot that has not been handed
+ * out yet. Only a checked build knows at once; any other finds out when the slot's line closes. */
 static void the_end_of_the_only_block(void) {
     const cairn_heap heap = start_with_a_heap();
     tagged block = take_tagged(heap, 64, 1);
+#ifdef CAIRN_HEAP_CHECKED
     check_free_is_bad(heap, block.ptr + block.size);
+#else
+    cairn_heap_free(heap, block.ptr + block.size);
+    CHECK_OK(cairn_heap_trim(heap));
+    CHECK_REFUSED(cairn_heap_status(heap), CAIRN_BAD_ARGUMENT, "1 bad free");
+#endif
     free_tagged(heap, &block);
     end_unharmed(heap);
 }

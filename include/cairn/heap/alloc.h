@@ -39,7 +39,8 @@ CAIRN_INLINE void *cairn_alloc_large(cairn_heap heap, cairn_u64 size) {
     return cairn_block_at(heap, cairn_place_large(heap.control, size));
 }
 
-/* `request` is the size asked for, less one, above the logarithm of the alignment. */
+/* To save registers, `request` holds the size less one, whether a failure counts, and the
+ * logarithm of the alignment. */
 CAIRN_OUTLINE cairn_u64 cairn_place_small(cairn_heap_control *control, cairn_u64 batch,
                                           cairn_u32 row, cairn_u32 request) {
     const cairn_u32 size_class = cairn_class_of((request >> 8) + 1);
@@ -48,7 +49,9 @@ CAIRN_OUTLINE cairn_u64 cairn_place_small(cairn_heap_control *control, cairn_u64
     if (batch == 0) {
         batch = cairn_draw_directly(control, size_class, 1U << request % 32);
         if (batch == 0) {
-            cairn_count_failure(control, (request >> 8) + 1);
+            if (request & 128) {
+                cairn_count_failure(control, (request >> 8) + 1);
+            }
             return CAIRN_NO_OFFSET;
         }
         size = cairn_load(cairn_kind_of(control, cairn_batch_page(batch)));
@@ -57,7 +60,8 @@ CAIRN_OUTLINE cairn_u64 cairn_place_small(cairn_heap_control *control, cairn_u64
 }
 
 /* The class of `asked` has slots that are multiples of `alignment`. */
-CAIRN_INLINE void *cairn_alloc_small(cairn_heap heap, cairn_u32 asked, cairn_u32 alignment) {
+CAIRN_INLINE void *cairn_alloc_small(cairn_heap heap, cairn_u32 asked, cairn_u32 alignment,
+                                     bool counts_failure) {
     const cairn_u32 size_class = cairn_class_of(asked);
     const cairn_u32 size = cairn_class_size(size_class);
     const cairn_u32 warp = cairn_warp();
@@ -68,7 +72,8 @@ CAIRN_INLINE void *cairn_alloc_small(cairn_heap heap, cairn_u32 asked, cairn_u32
     if (cairn_ticket_is_good(batch) && (batch & CAIRN_BATCH_UNTOUCHED)) {
         return heap.pages + cairn_slot_offset(batch, cairn_batch_ticket(batch), size);
     }
-    const cairn_u32 request = (asked - 1) << 8 | cairn_lowest_bit(alignment);
+    const cairn_u32 request =
+        (asked - 1) << 8 | (counts_failure ? 128U : 0U) | cairn_lowest_bit(alignment);
     return cairn_block_at(heap, cairn_place_small(heap.control, batch, row, request));
 }
 

@@ -21,7 +21,7 @@ CAIRN_INLINE cairn_u64 cairn_open_for_all(cairn_heap_control *control, cairn_u32
         lanes = cairn_least(lanes, cairn_batch_count(batch));
         cairn_fence();
         cairn_close_batch(control, batch + lanes);
-        batch = cairn_batch(page, lanes) | CAIRN_BATCH_UNTOUCHED;
+        batch = cairn_batch(page, lanes) | (batch & CAIRN_BATCH_UNTOUCHED);
     }
     cairn_fence();
     cairn_store(lock, 0);
@@ -80,21 +80,34 @@ CAIRN_INLINE cairn_u64 cairn_serve_directly(cairn_heap_control *control, cairn_u
     return batch;
 }
 
-/* A good ticket, or 0 if memory is gone. */
+/* A good ticket, or 0 if memory is gone. One lane searches for all that want the same, and shares
+ * with those that have waited for it; any that have not go on to search for themselves. */
 CAIRN_INLINE cairn_u64 cairn_draw_directly(cairn_heap_control *control, cairn_u32 size_class,
                                            cairn_u32 alignment) {
+    const cairn_u64 key = (cairn_u64)control << 16 | cairn_lowest_bit(alignment) << 8 | size_class;
     CAIRN_LOOP for (;;) {
+        cairn_u32 peers = cairn_warp_match64(cairn_warp(), key);
+        const bool searches = cairn_rank_among(peers) == 0;
+        cairn_u64 batch =
+            searches ? cairn_serve_directly(control, size_class, cairn_count_bits(peers), alignment)
+                     : 0;
+
         const cairn_u32 warp = cairn_warp();
-        const cairn_u32 peers = cairn_warp_match64(
-            warp, (cairn_u64)control << 16 | cairn_lowest_bit(alignment) << 8 | size_class);
-        cairn_u64 batch = 0;
-        if (cairn_rank_among(peers) == 0) {
-            batch = cairn_serve_directly(control, size_class, cairn_count_bits(peers), alignment);
-        }
+        peers = cairn_warp_match64(warp, key);
+        const cairn_u32 searchers = cairn_warp_where(warp, searches) & peers;
+        const cairn_u32 giver = cairn_lowest_bit(searchers ? searchers : peers);
         cairn_warp_join(warp);
-        batch = cairn_warp_share(warp, batch, cairn_lowest_bit(peers));
-        if (batch == 0 || cairn_rank_among(peers) < cairn_batch_count(batch)) {
-            return batch ? batch + cairn_rank_among(peers) : 0;
+        const cairn_u64 given = cairn_warp_share(warp, batch, giver);
+        const cairn_u32 takers = (peers & ~searchers) | 1U << giver;
+        const bool is_taker = takers >> cairn_lane() & 1;
+        if (searches) {
+            cairn_close_batch(control, batch + (is_taker ? cairn_count_bits(takers) : 1));
+        }
+        if (!is_taker) {
+            return batch;
+        }
+        if (searchers && (given == 0 || cairn_rank_among(takers) < cairn_batch_count(given))) {
+            return given ? given + cairn_rank_among(takers) : 0;
         }
     }
 }

@@ -141,7 +141,7 @@ CAIRN_INLINE cairn_u32 cairn_rows(cairn_u32 groups) {
 }
 
 CAIRN_INLINE cairn_notice *cairn_own_notice(cairn_heap_control *control) {
-    return &control->notices[(cairn_seat() >> 6) % CAIRN_NOTICES];
+    return &control->notices[cairn_seat() % CAIRN_NOTICES];
 }
 
 /* How many groups there are, or were a moment ago; cheap for all threads to ask at once. */

@@ -9,16 +9,19 @@
 /* After so long in vain at lines, a thread serves itself. */
 #define CAIRN_LINE_MICROSECONDS 20000U
 
+/* A small heap has too few lines for a whole GPU, so one that keeps threads waiting grows. */
+#define CAIRN_CROWDED_MICROSECONDS 200U
+#define CAIRN_GROUPS_FOR_A_CROWD 96U
+
 /* The more bytes a warp draws at once, the sooner a line runs out, and the more rows it uses. */
 CAIRN_INLINE cairn_u32 cairn_choose_row(cairn_heap heap, cairn_u32 size, cairn_u32 lanes) {
     const cairn_u32 groups = heap.first_groups < CAIRN_MOST_ROWS / 3
                                  ? cairn_groups_lately(heap.control)
                                  : heap.first_groups;
     /* In a small heap, the half-used pages of many classes would weigh too much. */
-    const cairn_u32 share = groups < 512 && lanes < 8 ? 3 : 5;
+    const cairn_u32 share = groups < 512 && lanes < 8 ? 2 : 5;
     const cairn_u32 rows = lanes * cairn_least(cairn_least(size, 64) * 128, groups * share) / 64;
-    const cairn_u32 bits = cairn_highest_bit(rows | 1);
-    return (cairn_seat() >> cairn_least(13 - bits, 6)) & ((1U << bits) - 1);
+    return cairn_seat() & ((1U << cairn_highest_bit(rows | 1)) - 1);
 }
 
 /* Draws a ticket for each lane of `warp`. Its `peers` have the same row and class. */
@@ -32,56 +35,75 @@ CAIRN_INLINE cairn_u64 cairn_draw(cairn_heap_control *control, cairn_u32 warp, c
     return cairn_warp_share(warp, batch, cairn_lowest_bit(peers)) + cairn_rank_among(peers);
 }
 
-/* A whole batch, or none. While half of the pages are free, one of those is quicker to hand out
- * than freed slots are. */
+/* A whole batch, or none. A free page is quicker to hand out than freed slots are, so those come
+ * first only once most pages are taken. */
 CAIRN_INLINE cairn_u64 cairn_find_batch(cairn_heap_control *control, cairn_u32 stripe,
                                         cairn_u32 groups, cairn_u32 taken, cairn_u32 size_class) {
-    const bool is_ample = 2 * taken < cairn_stripe_pages(stripe, groups);
-    const cairn_u64 batch = is_ample ? 0 : cairn_reserve_anywhere(control, stripe, size_class, ~0U);
-    const cairn_u32 page = batch ? CAIRN_NO_PAGE : cairn_take_page(control, stripe, groups);
-    return page == CAIRN_NO_PAGE ? batch : cairn_open_page(control, page, size_class);
+    CAIRN_LOOP for (bool reuses = 8 * taken >= 5 * cairn_stripe_pages(stripe, groups);;
+                    reuses = true) {
+        const cairn_u64 batch =
+            reuses ? cairn_reserve_anywhere(control, stripe, size_class, ~0U) : 0;
+        const cairn_u32 page = batch ? CAIRN_NO_PAGE : cairn_take_page(control, stripe, groups);
+        if (page != CAIRN_NO_PAGE) {
+            return cairn_open_page(control, page, size_class);
+        }
+        if (reuses) {
+            return batch;
+        }
+    }
 }
 
-/* Each line may hold a page, so only a quarter as many are in use. The first row always may be. */
-CAIRN_INLINE bool cairn_may_use_line(cairn_heap_control *control, cairn_u32 row) {
-    return row == 0 ||
-           (int)cairn_peek(&cairn_stripe_of(control, row)->lines) <
-               (int)(cairn_groups_lately(control) * CAIRN_GROUP_PAGES / 4 / CAIRN_STRIPES);
-}
-
-/* Puts a new batch in the line, less `lanes` tickets, and gives it with none drawn. It is a batch
- * of none if the heap is strained, or has no room for one more line. */
-CAIRN_INLINE cairn_u64 cairn_refill(cairn_heap_control *control, cairn_u32 row,
-                                    cairn_u32 size_class, cairn_u32 lanes, bool was_in_use) {
-    const cairn_u32 stripe = cairn_noise() % CAIRN_STRIPES;
-    cairn_stripe *counts = &control->stripes[stripe];
-    cairn_u64 batch = 0;
-    bool goes_on = was_in_use || cairn_may_use_line(control, row);
+/* The first half of a refill, which may take long. It gives a batch of none if the heap is
+ * strained, or has no room for one more line. */
+CAIRN_INLINE cairn_u64 cairn_begin_refill(cairn_heap_control *control, cairn_u32 row,
+                                          cairn_u32 size_class, bool was_in_use, bool is_crowded) {
+    cairn_stripe *counts = cairn_stripe_of(control, row);
     CAIRN_LOOP for (;;) {
         cairn_add(&counts->refills, 1);
-        const cairn_u32 taken = cairn_peek(&counts->taken);
+        const cairn_u32 stripe = cairn_noise() % CAIRN_STRIPES;
+        const cairn_u32 taken = cairn_peek(&control->stripes[stripe].taken);
+        const cairn_u32 lines = was_in_use ? 0 : cairn_add(&counts->lines, 1);
         const cairn_u32 groups = cairn_load(&cairn_own_notice(control)->groups);
-        goes_on = goes_on && !cairn_is_strained(control);
-        batch = goes_on ? cairn_find_batch(control, stripe, groups, taken, size_class) : 0;
-        if (batch || !goes_on) {
-            break;
+        /* Each line may hold a page, so only a quarter as many are used. The first row always is.
+         */
+        const bool is_one_too_many =
+            row > 0 && (int)lines > (int)(groups * (CAIRN_GROUP_PAGES / 4) / CAIRN_STRIPES);
+        if (cairn_is_strained(control) || is_one_too_many) {
+            return 0;
         }
+        is_crowded = is_crowded && groups < CAIRN_GROUPS_FOR_A_CROWD &&
+                     groups < cairn_load(&control->most_groups);
+        const cairn_u64 batch =
+            is_crowded ? 0 : cairn_find_batch(control, stripe, groups, taken, size_class);
+        if (batch) {
+            return batch;
+        }
+        was_in_use = true;
         cairn_add(&counts->refills, ~0U);
-        cairn_relieve(control, groups, groups + 1, CAIRN_MODE_ROOMY);
+        cairn_relieve(control, groups, groups + 1,
+                      is_crowded ? CAIRN_MODE_TIGHT : CAIRN_MODE_ROOMY);
+        is_crowded = false;
     }
-    const cairn_u32 count = cairn_batch_count(batch);
-    /* Fenced both ways: a sweep either finds this batch, or has set the strain that is read next.
-     */
-    cairn_swap64_fenced(cairn_line(control, row, size_class), batch + cairn_least(lanes, count));
-    if (was_in_use != (batch != 0)) {
-        cairn_add(&cairn_stripe_of(control, row)->lines, was_in_use ? ~0U : 1);
+}
+
+/* Puts the batch in the line. */
+CAIRN_INLINE void cairn_end_refill(cairn_heap_control *control, cairn_u32 row, cairn_u32 size_class,
+                                   cairn_u64 batch) {
+    if (batch == 0) {
+        cairn_add(&cairn_stripe_of(control, row)->lines, ~0U);
     }
-    if (lanes < count && cairn_is_strained(control)) {
-        cairn_close_line(control, row, size_class);
-        cairn_fence();
+    if (cairn_ticket_is_good(batch)) {
+        /* Fenced both ways: a sweep either finds this batch, or has set the strain that is read
+         * next. */
+        cairn_swap64_fenced(cairn_line(control, row, size_class), batch);
+        if (cairn_is_strained(control)) {
+            cairn_close_line(control, row, size_class);
+            cairn_fence();
+        }
+    } else {
+        cairn_swap64(cairn_line(control, row, size_class), batch);
     }
-    cairn_add(&counts->refills, ~0U);
-    return batch;
+    cairn_add(&cairn_stripe_of(control, row)->refills, ~0U);
 }
 
 /* The line once it has been refilled; 0 if it was left empty, or it is time to do without it. */
@@ -109,21 +131,31 @@ CAIRN_INLINE cairn_u64 cairn_await_refill(cairn_heap_control *control, cairn_u64
 /* For a thread that drew a bad ticket in `row`: a good one, or 0 if it must do without lines. */
 CAIRN_INLINE cairn_u64 cairn_draw_again(cairn_heap_control *control, cairn_u32 row,
                                         cairn_u32 size_class, cairn_u64 batch) {
-    const cairn_u32 start = cairn_microseconds();
+    cairn_u32 start = 0;
     CAIRN_LOOP while (!cairn_ticket_is_good(batch)) {
+        const bool refills = cairn_batch_ticket(batch) == cairn_batch_count(batch);
+        batch = refills ? cairn_begin_refill(control, row, size_class, batch != 0,
+                                             start && cairn_microseconds() - start >
+                                                          CAIRN_CROWDED_MICROSECONDS)
+                        : 0;
+
+        /* Lanes that have waited here for the refiller get the first tickets. */
         cairn_u32 warp = cairn_warp();
         cairn_u32 peers = cairn_warp_match64(warp, (cairn_u64)cairn_line(control, row, size_class));
-        const bool refills = cairn_batch_ticket(batch) == cairn_batch_count(batch);
         const cairn_u32 refiller = cairn_warp_where(warp, refills) & peers;
-        batch = refills
-                    ? cairn_refill(control, row, size_class, cairn_count_bits(peers), batch != 0)
-                    : 0;
         cairn_warp_join(warp);
         batch = cairn_warp_share(warp, batch, cairn_lowest_bit(refiller ? refiller : peers));
+        if (refills) {
+            cairn_end_refill(control, row, size_class,
+                             batch +
+                                 cairn_least(cairn_count_bits(peers), cairn_batch_count(batch)));
+        }
         if (cairn_rank_among(peers) < cairn_batch_count(batch)) {
             return batch + cairn_rank_among(peers);
         }
+        start = start ? start : cairn_microseconds();
         if (!refiller) {
+
             batch = cairn_await_refill(control, cairn_line(control, row, size_class), start);
         }
         if (batch == 0) {

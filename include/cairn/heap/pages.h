@@ -65,11 +65,9 @@ CAIRN_INLINE cairn_u32 cairn_try_pages(cairn_heap_control *control, cairn_u32 gr
     return before;
 }
 
-/* Asks for more before it is needed, once for each size of the heap. */
-CAIRN_INLINE void cairn_note_nearing(cairn_heap_control *control, cairn_u32 group,
-                                     cairn_u32 groups) {
-    if (group >= groups - (groups / 8) && groups >= 4 * CAIRN_STRIPES &&
-        cairn_load(&control->neared) < groups && groups < cairn_load(&control->most_groups) &&
+/* Asks the host for more without waiting, once for each size of the heap. */
+CAIRN_INLINE void cairn_ask_ahead(cairn_heap_control *control, cairn_u32 groups) {
+    if (cairn_load(&control->neared) < groups && groups < cairn_load(&control->most_groups) &&
         cairn_raise(&control->neared, groups) < groups) {
         cairn_store_to_host(&control->mailbox->nearing, groups);
     }
@@ -92,7 +90,9 @@ CAIRN_INLINE cairn_u32 cairn_draw_pages(cairn_heap_control *control, cairn_u32 s
         }
         const cairn_u32 before = cairn_try_pages(control, group, cairn_bits(first, count));
         if ((before & cairn_bits(first, count)) == 0) {
-            cairn_note_nearing(control, group, groups);
+            if (first == 0 && group >= groups - (groups / 8) && groups >= 4 * CAIRN_STRIPES) {
+                cairn_ask_ahead(control, groups);
+            }
             return (group * CAIRN_GROUP_PAGES) + first;
         }
         if (before == ~0U) {
@@ -131,7 +131,7 @@ CAIRN_INLINE cairn_u32 cairn_search_stripe(cairn_heap_control *control, cairn_u3
 /* One page, from `stripe` if it has one.  */
 CAIRN_INLINE cairn_u32 cairn_take_page(cairn_heap_control *control, cairn_u32 stripe,
                                        cairn_u32 groups) {
-    cairn_u32 page = cairn_draw_pages(control, stripe, groups, 1, 4);
+    cairn_u32 page = cairn_draw_pages(control, stripe, groups, 1, 12);
     CAIRN_LOOP for (cairn_u32 i = 0; i < CAIRN_STRIPES && page == CAIRN_NO_PAGE; i++) {
         page = cairn_search_stripe(control, (stripe + i) % CAIRN_STRIPES, groups);
     }

@@ -53,6 +53,7 @@ CAIRN_UPDATE(cairn_and_acquire, cairn_u32, __atomic_fetch_and)
 CAIRN_UPDATE(cairn_or, cairn_u32, __atomic_fetch_or)
 CAIRN_UPDATE(cairn_swap, cairn_u32, __atomic_exchange_n)
 CAIRN_UPDATE(cairn_or_acquire, cairn_u32, __atomic_fetch_or)
+CAIRN_UPDATE(cairn_swap64, cairn_u64, __atomic_exchange_n)
 CAIRN_UPDATE(cairn_swap64_fenced, cairn_u64, __atomic_exchange_n)
 CAIRN_SWAP_IF(cairn_swap_if, cairn_u32)
 CAIRN_SWAP_IF(cairn_swap64_if, cairn_u64)
@@ -86,6 +87,8 @@ CAIRN_INLINE cairn_u32 cairn_raise(cairn_u32 *at, cairn_u32 value) {
 }
 
 CAIRN_INLINE void cairn_fence(void) {}
+
+CAIRN_INLINE void cairn_release(void) {}
 
 CAIRN_INLINE void cairn_copy16(void *to, const void *from) {
     memcpy(to, from, 16);
@@ -163,9 +166,8 @@ CAIRN_INLINE cairn_u64 cairn_warp_share(cairn_u32 warp, cairn_u64 value, cairn_u
     return value;
 }
 
-CAIRN_INLINE cairn_u32 cairn_warp_union(cairn_u32 warp, cairn_u32 peers, cairn_u32 bits) {
+CAIRN_INLINE cairn_u32 cairn_warp_union(cairn_u32 warp, cairn_u32 bits) {
     (void)warp;
-    (void)peers;
     return bits;
 }
 

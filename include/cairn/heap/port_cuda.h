@@ -58,6 +58,7 @@ CAIRN_UPDATE(cairn_or_acquire, cairn_u32, "atom.acquire.gpu.global.or.b32", "r")
 CAIRN_UPDATE(cairn_lower, cairn_u32, "atom.relaxed.gpu.global.min.u32", "r")
 CAIRN_UPDATE(cairn_raise, cairn_u32, "atom.relaxed.gpu.global.max.u32", "r")
 CAIRN_UPDATE(cairn_swap, cairn_u32, "atom.relaxed.gpu.global.exch.b32", "r")
+CAIRN_UPDATE(cairn_swap64, cairn_u64, "atom.relaxed.gpu.global.exch.b64", "l")
 CAIRN_UPDATE(cairn_swap64_fenced, cairn_u64, "atom.acq_rel.gpu.global.exch.b64", "l")
 CAIRN_SWAP_IF(cairn_swap_if, cairn_u32, "atom.relaxed.gpu.global.cas.b32", "r")
 CAIRN_SWAP_IF(cairn_swap64_if, cairn_u64, "atom.relaxed.gpu.global.cas.b64", "l")
@@ -69,6 +70,15 @@ CAIRN_SWAP_IF(cairn_swap64_if, cairn_u64, "atom.relaxed.gpu.global.cas.b64", "l"
 
 CAIRN_INLINE void cairn_fence(void) {
     asm volatile("fence.acq_rel.gpu;" ::: "memory");
+}
+
+/* Orders only what comes before it, and so leaves the SM's cache alone. */
+CAIRN_INLINE void cairn_release(void) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ >= 13
+    asm volatile("fence.release.gpu;" ::: "memory");
+#else
+    cairn_fence();
+#endif
 }
 
 /* Sets four words, 16-byte aligned, that no other thread is using. */
@@ -124,14 +134,13 @@ CAIRN_INLINE cairn_u32 cairn_lower_lanes(void) {
     return lanes;
 }
 
-/* A number under 2^14 that nearly tells resident warps apart; those of an SM share all but 6 bits.
- */
+/* Nearly tells resident warps apart; the low 7 bits nearly tell their SMs apart. */
 CAIRN_INLINE cairn_u32 cairn_seat(void) {
     cairn_u32 sm;
     cairn_u32 warp;
     asm("mov.u32 %0, %%smid;" : "=r"(sm));
     asm("mov.u32 %0, %%warpid;" : "=r"(warp));
-    return (sm << 6) + warp;
+    return (warp << 7) + sm;
 }
 
 /* Differs from call to call and from thread to thread. */
@@ -141,7 +150,9 @@ CAIRN_INLINE cairn_u32 cairn_noise(void) {
     return (clock + (cairn_seat() << 5) + cairn_lane()) * 0x9e3779b9U >> 12;
 }
 
-/* The lanes that are here together. Every one of them must make the calls that name them. */
+/* The lanes that are here together. Every one of them must make the calls that name them, and at
+ * once: across a wait, lanes with different masks can be merged, while the compiled code takes a
+ * mask to be the same for all. */
 CAIRN_INLINE cairn_u32 cairn_warp(void) {
     return __activemask();
 }
@@ -166,23 +177,16 @@ CAIRN_INLINE cairn_u64 cairn_warp_share(cairn_u32 warp, cairn_u64 value, cairn_u
     return __shfl_sync(warp, value, (int)lane);
 }
 
-/* The union of `bits` over `peers`, one of the sets into which cairn_warp_match split `warp`. */
-CAIRN_INLINE cairn_u32 cairn_warp_union(cairn_u32 warp, cairn_u32 peers, cairn_u32 bits) {
+CAIRN_INLINE cairn_u32 cairn_warp_union(cairn_u32 warp, cairn_u32 bits) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-    if (peers == warp) {
-        return __reduce_or_sync(warp, bits);
+    return __reduce_or_sync(warp, bits);
+#else
+    cairn_u32 all = 0;
+    CAIRN_LOOP for (cairn_u32 rest = __ballot_sync(warp, bits != 0); rest; rest &= rest - 1) {
+        all |= __shfl_sync(warp, bits, (int)cairn_lowest_bit(rest));
     }
+    return all;
 #endif
-    /* Pointer jumping: each step doubles how many of the higher peers a lane has heard from, so
-     * the result is whole in the lowest. */
-    const cairn_u32 higher = peers & (~1U << cairn_lane());
-    cairn_u32 next = higher ? cairn_lowest_bit(higher) : 32;
-    CAIRN_LOOP while (__any_sync(warp, next < 32)) {
-        const cairn_u32 from = next < 32 ? next : cairn_lane();
-        bits |= __shfl_sync(warp, bits, (int)from);
-        next = __shfl_sync(warp, next, (int)from);
-    }
-    return bits;
 }
 
 #endif

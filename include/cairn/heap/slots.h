@@ -69,7 +69,16 @@ CAIRN_INLINE cairn_u64 cairn_open_page(cairn_heap_control *control, cairn_u32 pa
     }
     cairn_store(cairn_kind_of(control, page), size);
     cairn_add64(&record->state, cairn_state(size_class, slots, 0));
+#ifdef CAIRN_HEAP_CHECKED
+    /* With no slot untouched, the bits alone say which are live. */
+    CAIRN_LOOP for (cairn_u32 slot = 0; slot < slots; slot += 32) {
+        cairn_store(&record->freed[slot / 32], cairn_bits(0, cairn_least(slots - slot, 32)));
+    }
+    cairn_fence();
+    return cairn_batch(page, slots);
+#else
     return cairn_batch(page, slots) | CAIRN_BATCH_UNTOUCHED;
+#endif
 }
 
 /* Gives back the tickets of a batch that have not been drawn. The caller has fenced since it got
