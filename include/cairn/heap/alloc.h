@@ -1,5 +1,4 @@
-/* Allocation. The common case draws one ticket and has its block; all else is out of line, because
- * every instruction here is paid by every warp. */
+/* Allocation. The common case draws one ticket, or opens one free page; all else is out of line. */
 #ifndef CAIRN_HEAP_ALLOC_H
 #define CAIRN_HEAP_ALLOC_H
 
@@ -39,12 +38,14 @@ CAIRN_INLINE void *cairn_alloc_large(cairn_heap heap, cairn_u64 size) {
     return cairn_block_at(heap, cairn_place_large(heap.control, size));
 }
 
-/* To save registers, `request` holds the size less one, whether a failure counts, and the
- * logarithm of the alignment. */
+/* To save registers, `request` holds the size less one, whether a failure counts, whether this lane
+ * must refill, and the logarithm of the alignment. */
 CAIRN_OUTLINE cairn_u64 cairn_place_small(cairn_heap_control *control, cairn_u64 batch,
                                           cairn_u32 row, cairn_u32 request) {
     const cairn_u32 size_class = cairn_class_of((request >> 8) + 1);
-    batch = cairn_draw_again(control, row, size_class, batch);
+    if (batch == 0) {
+        batch = cairn_draw_again(control, row, size_class, request & 64);
+    }
     cairn_u32 size = cairn_class_size(size_class);
     if (batch == 0) {
         batch = cairn_draw_directly(control, size_class, 1U << request % 32);
@@ -68,13 +69,24 @@ CAIRN_INLINE void *cairn_alloc_small(cairn_heap heap, cairn_u32 asked, cairn_u32
     const cairn_u32 peers = cairn_warp_match(warp, heap.serial + size_class);
     cairn_u32 row = cairn_choose_row(heap, size, cairn_count_bits(peers));
     row = (cairn_u32)cairn_warp_share(warp, row, cairn_lowest_bit(peers));
-    const cairn_u64 batch = cairn_draw(heap.control, warp, peers, row, size_class);
-    if (cairn_ticket_is_good(batch) && (batch & CAIRN_BATCH_UNTOUCHED)) {
+    cairn_u64 batch = cairn_draw(heap.control, warp, peers, row, size_class);
+    const bool is_served = cairn_ticket_is_good(batch) && (batch & CAIRN_BATCH_UNTOUCHED);
+    if (cairn_warp_where(warp, !is_served) == 0) {
         return heap.pages + cairn_slot_offset(batch, cairn_batch_ticket(batch), size);
     }
-    const cairn_u32 request =
-        (asked - 1) << 8 | (counts_failure ? 128U : 0U) | cairn_lowest_bit(alignment);
-    return cairn_block_at(heap, cairn_place_small(heap.control, batch, row, request));
+    bool needs_slow_refill = false;
+    if (!cairn_ticket_is_good(batch)) {
+        batch = cairn_refill(heap.control, row, size_class, batch, &needs_slow_refill);
+    }
+    cairn_u64 offset = cairn_slot_offset(batch, cairn_batch_ticket(batch), size);
+    if (!(batch & CAIRN_BATCH_UNTOUCHED)) {
+        const cairn_u32 request = (asked - 1) << 8 | (counts_failure ? 128U : 0U) |
+                                  (needs_slow_refill ? 64U : 0U) | cairn_lowest_bit(alignment);
+        offset = cairn_place_small(heap.control, batch, row, request);
+    }
+    /* Lanes that have waited apart would otherwise run the rest of the kernel apart. */
+    cairn_warp_rejoin(warp);
+    return cairn_block_at(heap, offset);
 }
 
 #endif

@@ -35,55 +35,59 @@ CAIRN_INLINE cairn_u64 cairn_draw(cairn_heap_control *control, cairn_u32 warp, c
     return cairn_warp_share(warp, batch, cairn_lowest_bit(peers)) + cairn_rank_among(peers);
 }
 
-/* A whole batch, or none. A free page is quicker to hand out than freed slots are, so those come
- * first only once most pages are taken. */
-CAIRN_INLINE cairn_u64 cairn_find_batch(cairn_heap_control *control, cairn_u32 stripe,
-                                        cairn_u32 groups, cairn_u32 taken, cairn_u32 size_class) {
-    CAIRN_LOOP for (bool reuses = 8 * taken >= 5 * cairn_stripe_pages(stripe, groups);;
-                    reuses = true) {
-        const cairn_u64 batch =
-            reuses ? cairn_reserve_anywhere(control, stripe, size_class, ~0U) : 0;
-        const cairn_u32 page = batch ? CAIRN_NO_PAGE : cairn_take_page(control, stripe, groups);
-        if (page != CAIRN_NO_PAGE) {
-            return cairn_open_page(control, page, size_class);
-        }
-        if (reuses) {
-            return batch;
-        }
-    }
+/* A free page is quicker to hand out than freed slots are, so those wait while this holds. */
+CAIRN_INLINE bool cairn_is_ample(cairn_u32 stripe, cairn_u32 groups, cairn_u32 taken) {
+    return 8 * taken < 5 * cairn_stripe_pages(stripe, groups);
 }
 
-/* The first half of a refill, which may take long. It gives a batch of none if the heap is
- * strained, or has no room for one more line. */
-CAIRN_INLINE cairn_u64 cairn_begin_refill(cairn_heap_control *control, cairn_u32 row,
-                                          cairn_u32 size_class, bool was_in_use, bool is_crowded) {
-    cairn_stripe *counts = cairn_stripe_of(control, row);
-    CAIRN_LOOP for (;;) {
-        cairn_add(&counts->refills, 1);
-        const cairn_u32 stripe = cairn_noise() % CAIRN_STRIPES;
-        const cairn_u32 taken = cairn_peek(&control->stripes[stripe].taken);
-        const cairn_u32 lines = was_in_use ? 0 : cairn_add(&counts->lines, 1);
+/* The usual refill: a free page, or none. It has no loop that waits, so the refiller's peers stay
+ * with it. */
+CAIRN_INLINE cairn_u64 cairn_refill_quickly(cairn_heap_control *control, cairn_u32 row,
+                                            cairn_u32 size_class, bool was_in_use,
+                                            bool *is_refused) {
+    const cairn_u32 stripe = cairn_noise() % CAIRN_STRIPES;
+    const cairn_u32 taken = cairn_peek(&control->stripes[stripe].taken);
+    const cairn_u32 listed = cairn_peek(&control->stripes[stripe].listed[size_class]);
+    const cairn_u32 lines = was_in_use ? 0 : cairn_add(&cairn_stripe_of(control, row)->lines, 1);
+    const cairn_u32 groups = cairn_load(&cairn_own_notice(control)->groups);
+    /* Each line may hold a page, so only a quarter as many are used. The first row always is. */
+    *is_refused = cairn_is_strained(control) ||
+                  (row > 0 && (int)lines > (int)(groups * (CAIRN_GROUP_PAGES / 4) / CAIRN_STRIPES));
+    if (*is_refused || ((int)listed > 0 && !cairn_is_ample(stripe, groups, taken))) {
+        return 0;
+    }
+    cairn_u32 page = CAIRN_NO_PAGE;
+    CAIRN_UNROLLED for (int tries = 0; tries < 6; tries++) {
+        page = page == CAIRN_NO_PAGE ? cairn_draw_once(control, stripe, groups, 1) : page;
+    }
+    return page >= CAIRN_PAST_THE_END ? 0 : cairn_open_page(control, page, size_class);
+}
+
+/* A whole batch, however long it takes; none if the heap is strained. */
+CAIRN_INLINE cairn_u64 cairn_refill_slowly(cairn_heap_control *control, cairn_u32 row,
+                                           cairn_u32 size_class, bool is_crowded) {
+    CAIRN_LOOP while (!cairn_is_strained(control)) {
         const cairn_u32 groups = cairn_load(&cairn_own_notice(control)->groups);
-        /* Each line may hold a page, so only a quarter as many are used. The first row always is.
-         */
-        const bool is_one_too_many =
-            row > 0 && (int)lines > (int)(groups * (CAIRN_GROUP_PAGES / 4) / CAIRN_STRIPES);
-        if (cairn_is_strained(control) || is_one_too_many) {
-            return 0;
-        }
         is_crowded = is_crowded && groups < CAIRN_GROUPS_FOR_A_CROWD &&
                      groups < cairn_load(&control->most_groups);
-        const cairn_u64 batch =
-            is_crowded ? 0 : cairn_find_batch(control, stripe, groups, taken, size_class);
-        if (batch) {
-            return batch;
+        if (!is_crowded) {
+            const cairn_u32 stripe = cairn_any_stripe(groups);
+            const bool is_ample =
+                cairn_is_ample(stripe, groups, cairn_peek(&control->stripes[stripe].taken));
+            const cairn_u64 batch =
+                is_ample ? 0 : cairn_reserve_anywhere(control, stripe, size_class, ~0U);
+            const cairn_u32 page = batch ? CAIRN_NO_PAGE : cairn_take_page(control, stripe, groups);
+            if (batch || page != CAIRN_NO_PAGE) {
+                return batch ? batch : cairn_open_page(control, page, size_class);
+            }
         }
-        was_in_use = true;
-        cairn_add(&counts->refills, ~0U);
+        cairn_add(&cairn_stripe_of(control, row)->refills, ~0U);
         cairn_relieve(control, groups, groups + 1,
                       is_crowded ? CAIRN_MODE_TIGHT : CAIRN_MODE_ROOMY);
+        cairn_add(&cairn_stripe_of(control, row)->refills, 1);
         is_crowded = false;
     }
+    return 0;
 }
 
 /* Puts the batch in the line. */
@@ -128,47 +132,63 @@ CAIRN_INLINE cairn_u64 cairn_await_refill(cairn_heap_control *control, cairn_u64
     }
 }
 
-/* For a thread that drew a bad ticket in `row`: a good one, or 0 if it must do without lines. */
+/* For lanes whose tickets were bad. One that was the first bad ticket refills its line, and gives
+ * the first new tickets to its peers. Gives a good ticket, or 0. With `*needs_slow_refill` the
+ * line is still this lane's to refill. */
+CAIRN_INLINE cairn_u64 cairn_refill(cairn_heap_control *control, cairn_u32 row,
+                                    cairn_u32 size_class, cairn_u64 batch,
+                                    bool *needs_slow_refill) {
+    const bool refills = cairn_batch_ticket(batch) == cairn_batch_count(batch);
+    bool is_refused = false;
+    if (refills) {
+        cairn_add(&cairn_stripe_of(control, row)->refills, 1);
+    }
+    batch = refills ? cairn_refill_quickly(control, row, size_class, batch != 0, &is_refused) : 0;
+
+    const cairn_u32 warp = cairn_warp();
+    const cairn_u32 peers =
+        cairn_warp_match64(warp, (cairn_u64)cairn_line(control, row, size_class));
+    const cairn_u32 refiller = cairn_warp_where(warp, refills) & peers;
+    cairn_warp_join(warp);
+    batch = cairn_warp_share(warp, batch, cairn_lowest_bit(refiller ? refiller : peers));
+    *needs_slow_refill = refills && batch == 0 && !is_refused;
+    if (refills && !*needs_slow_refill) {
+        cairn_end_refill(control, row, size_class,
+                         batch + cairn_least(cairn_count_bits(peers), cairn_batch_count(batch)));
+    }
+    return cairn_rank_among(peers) < cairn_batch_count(batch) ? batch + cairn_rank_among(peers) : 0;
+}
+
+/* For a thread that cairn_refill left with no ticket: a good one, or 0 if it must do without lines.
+ */
 CAIRN_INLINE cairn_u64 cairn_draw_again(cairn_heap_control *control, cairn_u32 row,
-                                        cairn_u32 size_class, cairn_u64 batch) {
-    cairn_u32 start = 0;
-    CAIRN_LOOP while (!cairn_ticket_is_good(batch)) {
-        const bool refills = cairn_batch_ticket(batch) == cairn_batch_count(batch);
-        batch = refills ? cairn_begin_refill(control, row, size_class, batch != 0,
-                                             start && cairn_microseconds() - start >
-                                                          CAIRN_CROWDED_MICROSECONDS)
-                        : 0;
-
-        /* Lanes that have waited here for the refiller get the first tickets. */
-        cairn_u32 warp = cairn_warp();
-        cairn_u32 peers = cairn_warp_match64(warp, (cairn_u64)cairn_line(control, row, size_class));
-        const cairn_u32 refiller = cairn_warp_where(warp, refills) & peers;
-        cairn_warp_join(warp);
-        batch = cairn_warp_share(warp, batch, cairn_lowest_bit(refiller ? refiller : peers));
-        if (refills) {
-            cairn_end_refill(control, row, size_class,
-                             batch +
-                                 cairn_least(cairn_count_bits(peers), cairn_batch_count(batch)));
+                                        cairn_u32 size_class, bool needs_slow_refill) {
+    const cairn_u32 start = cairn_microseconds();
+    CAIRN_LOOP for (;;) {
+        cairn_u64 batch = 0;
+        if (needs_slow_refill) {
+            batch = cairn_refill_slowly(control, row, size_class,
+                                        cairn_microseconds() - start > CAIRN_CROWDED_MICROSECONDS);
+            cairn_end_refill(control, row, size_class, batch ? batch + 1 : 0);
+            return batch;
         }
-        if (cairn_rank_among(peers) < cairn_batch_count(batch)) {
-            return batch + cairn_rank_among(peers);
-        }
-        start = start ? start : cairn_microseconds();
-        if (!refiller) {
-
-            batch = cairn_await_refill(control, cairn_line(control, row, size_class), start);
-        }
-        if (batch == 0) {
+        if (cairn_await_refill(control, cairn_line(control, row, size_class), start) == 0) {
             if (row == 0 || cairn_is_strained(control)) {
                 return 0;
             }
             row /= 8;
         }
-        warp = cairn_warp();
-        peers = cairn_warp_match64(warp, (cairn_u64)cairn_line(control, row, size_class));
+        const cairn_u32 warp = cairn_warp();
+        const cairn_u32 peers =
+            cairn_warp_match64(warp, (cairn_u64)cairn_line(control, row, size_class));
         batch = cairn_draw(control, warp, peers, row, size_class);
+        if (!cairn_ticket_is_good(batch)) {
+            batch = cairn_refill(control, row, size_class, batch, &needs_slow_refill);
+        }
+        if (batch) {
+            return batch;
+        }
     }
-    return batch;
 }
 
 #endif

@@ -6,6 +6,7 @@
 #include "layout.h"
 
 #define CAIRN_NO_PAGE (~0U)
+#define CAIRN_PAST_THE_END (~1U)
 
 /* A page's place among those of its stripe, and back. */
 CAIRN_INLINE cairn_u32 cairn_place_in_stripe(cairn_u32 group) {
@@ -74,32 +75,37 @@ CAIRN_INLINE void cairn_ask_ahead(cairn_heap_control *control, cairn_u32 groups)
 }
 
 /* The quick way, for up to a group's pages: tickets send threads to different ones. */
-CAIRN_INLINE cairn_u32 cairn_draw_pages(cairn_heap_control *control, cairn_u32 stripe,
-                                        cairn_u32 groups, cairn_u32 count, cairn_u32 tries) {
+CAIRN_INLINE cairn_u32 cairn_draw_once(cairn_heap_control *control, cairn_u32 stripe,
+                                       cairn_u32 groups, cairn_u32 count) {
     cairn_u32 *cursor = &control->stripes[stripe].cursor;
-    CAIRN_LOOP for (; tries > 0; tries--) {
-        const cairn_u32 place = cairn_add(cursor, count);
-        const cairn_u32 group = cairn_group_at(stripe, place);
-        const cairn_u32 first = place % CAIRN_GROUP_PAGES;
-        if (group >= groups) {
-            cairn_lower(cursor, cairn_stripe_pages(stripe, groups));
-            break;
-        }
-        if (first + count > CAIRN_GROUP_PAGES) {
-            continue;
-        }
-        const cairn_u32 before = cairn_try_pages(control, group, cairn_bits(first, count));
-        if ((before & cairn_bits(first, count)) == 0) {
-            if (first == 0 && group >= groups - (groups / 8) && groups >= 4 * CAIRN_STRIPES) {
-                cairn_ask_ahead(control, groups);
-            }
-            return (group * CAIRN_GROUP_PAGES) + first;
-        }
-        if (before == ~0U) {
-            cairn_raise(cursor, place - first + CAIRN_GROUP_PAGES);
-        }
+    const cairn_u32 place = cairn_add(cursor, count);
+    const cairn_u32 group = cairn_group_at(stripe, place);
+    const cairn_u32 first = place % CAIRN_GROUP_PAGES;
+    if (group >= groups) {
+        cairn_lower(cursor, cairn_stripe_pages(stripe, groups));
+        return CAIRN_PAST_THE_END;
     }
-    return CAIRN_NO_PAGE;
+    if (first + count > CAIRN_GROUP_PAGES) {
+        return CAIRN_NO_PAGE;
+    }
+    const cairn_u32 before = cairn_try_pages(control, group, cairn_bits(first, count));
+    if ((~before >> first) == 0) { cairn_raise(cursor, place - first + CAIRN_GROUP_PAGES); }
+    if (before & cairn_bits(first, count)) {
+        return CAIRN_NO_PAGE;
+    }
+    if (first == 0 && group >= groups - (groups / 8) && groups >= 4 * CAIRN_STRIPES) {
+        cairn_ask_ahead(control, groups);
+    }
+    return (group * CAIRN_GROUP_PAGES) + first;
+}
+
+CAIRN_INLINE cairn_u32 cairn_draw_pages(cairn_heap_control *control, cairn_u32 stripe,
+                                        cairn_u32 groups, cairn_u32 count) {
+    cairn_u32 page = CAIRN_NO_PAGE;
+    CAIRN_LOOP for (int tries = 0; tries < 12 && page == CAIRN_NO_PAGE; tries++) {
+        page = cairn_draw_once(control, stripe, groups, count);
+    }
+    return page == CAIRN_PAST_THE_END ? CAIRN_NO_PAGE : page;
 }
 
 CAIRN_INLINE cairn_u32 cairn_search_stripe(cairn_heap_control *control, cairn_u32 stripe,
@@ -131,7 +137,7 @@ CAIRN_INLINE cairn_u32 cairn_search_stripe(cairn_heap_control *control, cairn_u3
 /* One page, from `stripe` if it has one.  */
 CAIRN_INLINE cairn_u32 cairn_take_page(cairn_heap_control *control, cairn_u32 stripe,
                                        cairn_u32 groups) {
-    cairn_u32 page = cairn_draw_pages(control, stripe, groups, 1, 12);
+    cairn_u32 page = cairn_draw_pages(control, stripe, groups, 1);
     CAIRN_LOOP for (cairn_u32 i = 0; i < CAIRN_STRIPES && page == CAIRN_NO_PAGE; i++) {
         page = cairn_search_stripe(control, (stripe + i) % CAIRN_STRIPES, groups);
     }

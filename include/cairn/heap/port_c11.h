@@ -11,6 +11,7 @@
 #define CAIRN_INLINE static inline __attribute__((unused))
 #define CAIRN_OUTLINE static __attribute__((noinline, unused))
 #define CAIRN_LOOP
+#define CAIRN_UNROLLED
 #define CAIRN_LOOP_BY_4
 
 #ifdef __cplusplus
@@ -144,6 +145,10 @@ CAIRN_INLINE cairn_u32 cairn_warp(void) {
 }
 
 CAIRN_INLINE void cairn_warp_join(cairn_u32 warp) {
+    (void)warp;
+}
+
+CAIRN_INLINE void cairn_warp_rejoin(cairn_u32 warp) {
     (void)warp;
 }
 

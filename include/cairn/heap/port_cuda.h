@@ -10,6 +10,7 @@
 #define CAIRN_OUTLINE static __device__ __noinline__ __attribute__((unused))
 /* Unrolling costs every caller registers. */
 #define CAIRN_LOOP _Pragma("unroll 1")
+#define CAIRN_UNROLLED _Pragma("unroll")
 #define CAIRN_LOOP_BY_4 _Pragma("unroll 4")
 
 #define CAIRN_LOAD(name, type, ptx, constraint)                                                    \
@@ -159,6 +160,12 @@ CAIRN_INLINE cairn_u32 cairn_warp(void) {
 
 CAIRN_INLINE void cairn_warp_join(cairn_u32 warp) {
     __syncwarp(warp);
+}
+
+/* May follow a wait: adding the lane's own bit changes nothing, but hides that the mask was once
+ * the same for all. */
+CAIRN_INLINE void cairn_warp_rejoin(cairn_u32 warp) {
+    __syncwarp(warp | 1U << cairn_lane());
 }
 
 CAIRN_INLINE cairn_u32 cairn_warp_where(cairn_u32 warp, bool condition) {

@@ -12,7 +12,7 @@ CAIRN_INLINE cairn_u32 cairn_find_run(cairn_heap_control *control, cairn_u32 gro
         return cairn_least(cairn_take_page(control, stripe, groups), groups * CAIRN_GROUP_PAGES);
     }
     const cairn_u32 page = count <= CAIRN_GROUP_PAGES / 2
-                               ? cairn_draw_pages(control, stripe, groups, count, 16)
+                               ? cairn_draw_pages(control, stripe, groups, count)
                                : CAIRN_NO_PAGE;
     return page == CAIRN_NO_PAGE ? cairn_search_run(control, groups, count) : page;
 }
