@@ -3,7 +3,7 @@
  * records, not counting assertions. model_test.sh checks it, on the cases in CMakeLists.txt.
  *
  * Checked: live blocks never overlap, threads never deadlock, and all that check_quiet says.
- * Not checked: that a retry loop ends, and that a call which fails could not have been served.
+ * With MUST_SERVE, also that no request for a slot fails. Not checked: that a retry loop ends.
  *
  * Left out: growth, weak memory ordering and bad frees. A warp is one thread. There is one stripe,
  * one line for each class, and one word of `taken`, of `listed` and of a page's `freed`. Hints and
@@ -16,13 +16,17 @@
  *     4     free any live block, if there is one
  *
  * SETUP runs alone, and then FIRST, SECOND and THIRD run together. Each BREAK_ macro takes away
- * something that the protocol needs. */
+ * something that the protocol needs. SCARCE makes a case smaller: no stripe is ever ample, the
+ * heap never eases, and a refused refiller goes straight on to serve itself. */
 
 #ifndef PAGES
 #define PAGES 1 /* or 2 */
 #endif
 #ifndef SLOTS
 #define SLOTS 2
+#endif
+#ifndef NOTICES
+#define NOTICES 1 /* or 2 */
 #endif
 #ifndef SETUP
 #define SETUP 0
@@ -40,6 +44,7 @@
 #define ROOMY 0
 #define SWEEPING 1
 #define TIGHT 2
+#define EASING 3
 
 #define BIT(n) (1 << (n))
 #define HAS(word, n) ((word) >> (n) & 1)
@@ -47,6 +52,7 @@
 #define COUNT_BITS(word) (HAS(word, 0) + HAS(word, 1) + HAS(word, 2))
 #define LEAST(a, b) ((a) < (b) -> (a) : (b))
 #define AVAILABLE_FOR(p, c) (shape[p] == c + 1 -> available[p] : 0)
+#define IS_STRAINED HAS(notices, _pid % NOTICES)
 
 /* One word. */
 typedef Batch {
@@ -69,8 +75,11 @@ short taken_count;
 byte listed[CLASSES];
 short listed_count[CLASSES];
 Batch line[CLASSES];
+byte lines;
+byte refills;
 byte opening[CLASSES];
 byte mode;
+byte notices; /* each bit is a word of its own, `is_strained` */
 short sweep_undrawn;
 byte sweep_unfinished;
 
@@ -174,7 +183,7 @@ inline give_back(n) {
     :: seen_shape != 0 && after > 0 && after != SLOTS &&
        (before <= 0 || (before < WORTH_LISTING && after >= WORTH_LISTING)) ->
        if
-       :: after >= WORTH_LISTING || mode != ROOMY -> list(seen_shape - 1)
+       :: after >= WORTH_LISTING || IS_STRAINED -> list(seen_shape - 1)
        :: else
        fi
     :: else
@@ -197,17 +206,21 @@ inline open_page() {
 
 /* Closes `closing`. */
 inline close_batch() {
-    p = closing.page;
     if
-    :: closing.untouched ->
+    :: closing.ticket < closing.count ->
        d_step {
-           assert(freed[p] >> closing.ticket == 0);
-           freed[p] = freed[p] | (BELOW(closing.count) & ~BELOW(closing.ticket))
-       }
+           p = closing.page;
+           if
+           :: closing.untouched ->
+              assert(freed[p] >> closing.ticket == 0);
+              freed[p] = freed[p] | (BELOW(closing.count) & ~BELOW(closing.ticket))
+           :: else
+           fi
+       };
+       give_back(closing.count - closing.ticket)
     :: else
     fi;
-    give_back(closing.count - closing.ticket);
-    CLEAR(closing); p = 0
+    d_step { CLEAR(closing); p = 0 }
 }
 
 /* Leaves how many slots it got in `got`. */
@@ -293,10 +306,32 @@ inline hand_out(at, slots, as_kind) {
 
 /* ---- shortage.h ---- */
 
+inline publish_strain(is_strained) {
+    notices = notices & ~1 | is_strained;
+#if NOTICES == 2
+    notices = notices & ~2 | is_strained << 1
+#endif
+}
+
+inline ease() {
+    if
+    :: atomic { mode == TIGHT -> mode = EASING };
+#ifdef BREAK_EASE_NOTICES_FIRST
+       mode = ROOMY; publish_strain(0)
+#else
+       publish_strain(0); mode = ROOMY
+#endif
+    :: else
+    fi
+}
+
 /* A swap that fails changes nothing, so only the last attempt is a step. */
 inline close_line(c) {
     if
-    :: atomic { line[c].ticket < line[c].count -> COPY(closing, line[c]); CLEAR(line[c]) };
+    :: atomic {
+           line[c].count > 0 && line[c].ticket <= line[c].count ->
+           COPY(closing, line[c]); CLEAR(line[c]); lines--
+       };
        close_batch()
     :: else
     fi
@@ -322,7 +357,8 @@ inline sweep_group() {
 /* Waiting is blocking here, so a wait that nothing ends is reported as a deadlock. */
 inline sweep() {
     if
-    :: atomic { mode == ROOMY -> mode = SWEEPING }; sweep_unfinished = 2; sweep_undrawn = 2
+    :: atomic { mode == ROOMY -> mode = SWEEPING };
+       publish_strain(1); sweep_unfinished = 2; sweep_undrawn = 2
     :: else
     fi;
     do
@@ -341,13 +377,19 @@ inline sweep() {
     od
 }
 
-/* ---- alloc.h; these leave their result in `batch` ---- */
+/* ---- lines.h; these leave their result in `batch`. Only the refusal of rows other than the first
+ * reads `lines`, so that count changes within other steps. ---- */
 
-inline find_batch() {
+inline refill_slowly() {
     do
-    :: mode != ROOMY -> break
+    :: IS_STRAINED -> break
     :: else ->
-       reserve_anywhere(SLOTS);
+       if
+       :: reserve_anywhere(SLOTS)
+#ifndef SCARCE
+       :: true /* the stripe is ample */
+#endif
+       fi;
        if
        :: batch.count > 0 -> break
        :: else
@@ -357,49 +399,82 @@ inline find_batch() {
        :: p != NO_PAGE -> open_page(); p = 0; break
        :: else -> p = 0
        fi;
-       reserve_anywhere(SLOTS);
-       if
-       :: batch.count > 0 -> break
-       :: else -> sweep()
-       fi
+       refills--; sweep(); refills++
     od
 }
 
-inline refill() {
-    find_batch();
-    atomic {
+/* The refiller keeps the first ticket, which uses up a batch of one. */
+inline end_refill() {
+    d_step {
         assert(line[class].ticket > line[class].count);
-        SET(line[class], batch.page, batch.count, LEAST(1, batch.count), batch.untouched)
+        SET(line[class], batch.page, batch.count, LEAST(1, batch.count), batch.untouched);
+        lines = lines - (batch.count == 0)
     };
-#ifndef BREAK_REFILL_READS_MODE
+#ifndef BREAK_REFILL_READS_STRAIN
     if
-    :: batch.count > 1 && mode != ROOMY -> close_line(class)
+    :: batch.count > 1 && IS_STRAINED -> close_line(class)
     :: else
-    fi
+    fi;
 #endif
+    refills--
 }
 
-/* The deadline makes cases much larger, so it passes only in those that define IMPATIENT. */
+/* The quick refill is refused, or draws a page, or misses for any reason. */
+inline refill() {
+    refills++;
+    if
+    :: !IS_STRAINED ->
+       if
+       :: atomic {
+              taken != BELOW(PAGES) -> pick((~taken & BELOW(PAGES)), p); taken = taken | BIT(p)
+          };
+          taken_count++; open_page(); p = 0
+       :: refill_slowly()
+       fi
+    :: else
+    fi;
+    end_refill()
+}
+
+/* Leaves the loop in `draw` if the thread must do without the line. */
+inline await_refill() {
+    if
+    :: line[class].count > 0 && line[class].ticket <= line[class].count
+    :: line[class].ticket == 0 && line[class].count == 0 || IS_STRAINED -> break
+#ifdef IMPATIENT
+    :: true -> break
+#endif
+    fi
+}
+
+/* With cairn_draw_again. The deadline makes cases much larger, so it passes only in those that
+ * define IMPATIENT. */
 inline draw() {
     do
     :: atomic {
            line[class].ticket < line[class].count -> COPY(batch, line[class]); line[class].ticket++
        };
        break
-    :: atomic { line[class].ticket == line[class].count -> line[class].ticket++ }; refill(); break
+    :: atomic {
+           line[class].ticket == line[class].count ->
+           lines = lines + (line[class].count == 0); line[class].ticket++
+       };
+       refill();
+       if
+#ifndef SCARCE
+       :: batch.count == 0 -> await_refill() /* after a refusal */
+#endif
+       :: true -> break
+       fi
     :: atomic {
            line[class].ticket > line[class].count ->
            assert(line[class].ticket < 7); line[class].ticket++
        };
-       if
-       :: line[class].ticket <= line[class].count
-       :: mode != ROOMY -> break
-#ifdef IMPATIENT
-       :: true -> break
-#endif
-       fi
+       await_refill()
     od
 }
+
+/* ---- direct.h; these leave their result in `batch` ---- */
 
 /* The caller has taken the lock. */
 inline open_for_all() {
@@ -422,30 +497,47 @@ inline open_for_all() {
 #endif
 }
 
-/* Any free page may count as the quarter that makes the heap roomy again. */
+inline page_may_come() {
+    if
+    :: taken_count < PAGES -> may_come = true
+    :: else ->
+       may_come = opening[class];
+#ifndef BREAK_AWAIT_REFILLS
+       may_come = (may_come || refills > 0)
+#endif
+    fi
+}
+
+/* Any free page may count as the quarter that makes the heap roomy again. The pause lasts until
+ * another look could end differently, so that a wait which nothing ends is a deadlock. */
 inline serve_directly() {
     do
     :: was_tight = (mode == TIGHT);
-       is_opening = opening[class];
-       has_pages = (taken_count < PAGES);
+       page_may_come();
        if
-       :: atomic { was_tight && has_pages && mode == TIGHT -> mode = ROOMY }
+#ifndef SCARCE
+       :: may_come && was_tight && taken_count < PAGES -> ease()
+#endif
        :: true
        fi;
-       has_pages = (has_pages || is_opening); is_opening = false;
        reserve_anywhere(1);
        if
-       :: batch.count == 0 && has_pages ->
-          has_pages = false;
-          if
-          :: atomic { !opening[class] -> opening[class] = true }; open_for_all()
-          :: else -> must_wait = true
-          fi
-       :: else -> has_pages = false
+       :: atomic { batch.count == 0 && may_come && !opening[class] -> opening[class] = true };
+          open_for_all()
+       :: else
        fi;
        if
-       :: must_wait -> must_wait = false; was_tight = false; (!opening[class] || listed[class] != 0)
-       :: !must_wait && (batch.count > 0 || was_tight) -> was_tight = false; break
+       :: atomic {
+              batch.count > 0 || (!may_come && has_looked) ->
+              was_tight = false; may_come = false; has_looked = false
+          };
+          break
+       :: atomic { batch.count == 0 && may_come -> was_tight = false; may_come = false };
+          (listed[class] != 0 || (!opening[class] && (taken_count < PAGES || refills == 0)))
+       :: atomic {
+              batch.count == 0 && !may_come && !has_looked && was_tight ->
+              was_tight = false; has_looked = true
+          }
        :: else -> sweep()
        fi
     od;
@@ -457,12 +549,17 @@ inline serve_directly() {
     od
 }
 
+/* ---- alloc.h and runs.h ---- */
+
 inline alloc_small() {
     draw();
     if
     :: batch.count == 0 -> serve_directly()
     :: else
     fi;
+#ifdef MUST_SERVE
+    assert(batch.count > 0);
+#endif
     if
     :: batch.count > 0 -> claim()
     :: else
@@ -470,10 +567,11 @@ inline alloc_small() {
     class = 0
 }
 
+/* It sweeps once at most. */
 inline take_run() {
+    was_tight = (mode == TIGHT);
     do
-    :: was_tight = (mode == TIGHT);
-       do
+    :: do
        :: taken != 0 -> word = BELOW(PAGES); break
        :: else ->
           try_pages(BELOW(PAGES));
@@ -491,7 +589,7 @@ inline take_run() {
           };
           break
        :: word != 0 && was_tight -> word = 0; break
-       :: else -> word = 0; sweep()
+       :: else -> word = 0; sweep(); was_tight = true
        fi
     od;
     was_tight = false
@@ -563,7 +661,9 @@ inline check_class() {
 }
 
 inline check_quiet() {
-    assert(mode != SWEEPING && taken_count == COUNT_BITS(taken));
+    assert((mode == ROOMY && notices == 0) || (mode == TIGHT && notices == BELOW(NOTICES)));
+    assert(taken_count == COUNT_BITS(taken) && refills == 0);
+    assert(lines == (line[0].count > 0) + (line[1].count > 0));
     for (class : 0 .. CLASSES - 1) { check_class() };
     for (p : 0 .. PAGES - 1) { check_page() };
     class = 0; p = 0
@@ -584,7 +684,7 @@ active [THREADS] proctype thread() {
     Batch batch, closing;
     byte class, p, slot, word, group, seen_shape, asked, got;
     short found, before, after;
-    bool was_tight, is_opening, has_pages, must_wait;
+    bool was_tight, may_come, has_looked;
 
     (_pid == 0 || is_set_up);
     do
