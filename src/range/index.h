@@ -56,8 +56,8 @@ ALWAYS_INLINE void index_link(range_index *index, block *b) {
     const unsigned bin = index_bin(b->size);
     /* Preferring low addresses packs blocks closer. Keeping the head low does most of that. */
     block *head = index->bins[bin];
-    const block *rival = head ? head : b;
-    block **back = block_start(rival) < block_start(b) ? &head->link : &index->bins[bin];
+    block *rival = head ? head : b;
+    block **back = block_start(rival) < block_start(b) ? &rival->link : &index->bins[bin];
     b->bin = (uint16_t)bin;
     b->back = back;
     b->link = *back;

@@ -22,7 +22,10 @@ static chunk *chunk_at(const store *s, const segment *seg, uintptr_t address) {
 
 static cairn_status finish_segment(store *s, context *ctx, segment *seg, segment **out) {
     if ((seg->base + seg->size) >> TABLE_ADDRESS_BITS) {
-        segment_destroy(s, ctx, seg);
+        if (segment_destroy(s, ctx, seg) != CAIRN_OK) {
+            free(seg->chunks);
+            free(seg);
+        }
         return FAIL(CAIRN_UNSUPPORTED, "the driver gave an address of more than %d bits",
                     TABLE_ADDRESS_BITS);
     }

@@ -1,6 +1,8 @@
 /* The caller's context is honoured and left as it was, and may be destroyed or reset. */
 #include "pools.h"
 
+#include <stdlib.h>
+
 static cairn_pool pools[2];
 
 enum { VIRTUAL, PLAIN };
@@ -136,6 +138,24 @@ static void a_reset_is_followed_by_more_use_without_drift(void) {
     end_pools();
 }
 
-RUN_TESTS(TEST(a_thread_with_no_context_is_left_with_none),
+static void plain_memory_freed_in_another_context_is_not_handed_out_there(void) {
+    setenv("CAIRN_BACKING", "plain", 1);
+    load_gpu();
+    const drv_context primary = use_device(0);
+    const cairn_stream stream = new_stream();
+    drv_context doomed = NULL;
+    CHECK_GPU(gpu.context_create(&doomed, 0, 0));
+    void *block = NULL;
+    CHECK_OK(cairn_alloc(&block, MIB, CAIRN_ANY_STREAM));
+    CHECK_OK(cairn_free(block, stream));
+    CHECK_GPU(gpu.context_destroy(doomed));
+    CHECK_GPU(gpu.context_set(primary));
+    CHECK_OK(cairn_alloc(&block, MIB, stream));
+    CHECK(is_usable(block, MIB, stream));
+    CHECK_OK(cairn_free(block, stream));
+}
+
+RUN_TESTS(TEST(plain_memory_freed_in_another_context_is_not_handed_out_there),
+          TEST(a_thread_with_no_context_is_left_with_none),
           TEST(the_callers_own_context_is_used_and_may_be_destroyed),
           TEST(a_reset_is_followed_by_more_use_without_drift))

@@ -172,7 +172,33 @@ static void it_does_so_while_its_stream_is_busy(void) {
     grow_a_buffer(10000);
 }
 
-RUN_TESTS_SHARING_A_GPU(TEST(small_survivors_strand_no_freed_neighbour),
+static void a_crowd_of_small_blocks_makes_way_for_large_ones(void) {
+    enum { CROWD = 20000, LARGE = 8 * MIB };
+    start_gpu();
+    const cairn_pool pool = new_virtual_pool(0);
+    static void *blocks[CROWD];
+    uint64_t seed = 1;
+    for (size_t i = 0; i < CROWD; i++) {
+        const size_t other = next_random(&seed) % (i + 1);
+        blocks[i] = blocks[other];
+        blocks[other] = TAKE(pool, 1 + (next_random(&seed) % (64 * KIB)), NULL);
+    }
+    const size_t peak = stats_of(pool).live_bytes;
+    for (size_t i = 0; i < CROWD; i++) {
+        CHECK_OK(cairn_free(blocks[i], NULL));
+    }
+    for (size_t i = 0; i < peak / LARGE; i++) {
+        blocks[i] = TAKE(pool, LARGE, NULL);
+    }
+    CHECK_LE(stats_of(pool).peak_held_bytes, peak + (peak / 5));
+    for (size_t i = 0; i < peak / LARGE; i++) {
+        CHECK_OK(cairn_free(blocks[i], NULL));
+    }
+    end_pool(pool);
+}
+
+RUN_TESTS_SHARING_A_GPU(TEST(a_crowd_of_small_blocks_makes_way_for_large_ones),
+                        TEST(small_survivors_strand_no_freed_neighbour),
                         TEST(large_survivors_strand_only_the_granules_they_touch),
                         TEST(a_growing_buffer_holds_little_more_than_is_live),
                         TEST(it_does_so_while_its_stream_is_busy),

@@ -79,8 +79,9 @@ static void random_walks_agree_with_the_model(void) {
             index_put(&w.index, *slot, &w.spares);
             *slot = NULL;
             check_lookup(&w, start);
-        } else if (step < STEPS && (*slot = take(&w)) != NULL) {
-            check_lookup(&w, block_start(*slot));
+        } else if (step < STEPS) {
+            *slot = take(&w);
+            check_lookup(&w, *slot ? block_start(*slot) : BASE);
         }
         check_lookup(&w, BASE + (next_random(&w.seed) % SPAN));
         CHECK(!index_check(&w.index));

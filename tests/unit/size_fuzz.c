@@ -5,8 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length);
-
+// NOLINTNEXTLINE(misc-use-internal-linkage): the fuzzer calls it
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length) {
     char *text = strndup((const char *)data, length);
     size_t size = 0;

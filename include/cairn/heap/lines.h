@@ -56,9 +56,11 @@ CAIRN_INLINE cairn_u64 cairn_refill_quickly(cairn_heap_control *control, cairn_u
     if (*is_refused || ((int)listed > 0 && !cairn_is_ample(stripe, groups, taken))) {
         return 0;
     }
+    const cairn_u32 leap =
+        2 * taken < cairn_stripe_pages(stripe, groups) ? taken + (taken / 2) + 64 : 0;
     cairn_u32 page = CAIRN_NO_PAGE;
-    CAIRN_UNROLLED for (int tries = 0; tries < 6; tries++) {
-        page = page == CAIRN_NO_PAGE ? cairn_draw_once(control, stripe, groups, 1) : page;
+    CAIRN_UNROLLED for (int tries = 0; tries < 4; tries++) {
+        page = page == CAIRN_NO_PAGE ? cairn_draw_once(control, stripe, groups, 1, leap) : page;
     }
     return page >= CAIRN_PAST_THE_END ? 0 : cairn_open_page(control, page, size_class);
 }

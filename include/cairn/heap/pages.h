@@ -74,23 +74,15 @@ CAIRN_INLINE void cairn_ask_ahead(cairn_heap_control *control, cairn_u32 groups)
     }
 }
 
-/* The quick way, for up to a group's pages: tickets send threads to different ones. */
-CAIRN_INLINE cairn_u32 cairn_draw_once(cairn_heap_control *control, cairn_u32 stripe,
-                                       cairn_u32 groups, cairn_u32 count) {
-    cairn_u32 *cursor = &control->stripes[stripe].cursor;
-    const cairn_u32 place = cairn_add(cursor, count);
+CAIRN_INLINE cairn_u32 cairn_try_place(cairn_heap_control *control, cairn_u32 stripe,
+                                       cairn_u32 groups, cairn_u32 place, cairn_u32 count) {
     const cairn_u32 group = cairn_group_at(stripe, place);
     const cairn_u32 first = place % CAIRN_GROUP_PAGES;
     if (group >= groups) {
-        cairn_lower(cursor, cairn_stripe_pages(stripe, groups));
         return CAIRN_PAST_THE_END;
     }
-    if (first + count > CAIRN_GROUP_PAGES) {
-        return CAIRN_NO_PAGE;
-    }
-    const cairn_u32 before = cairn_try_pages(control, group, cairn_bits(first, count));
-    if ((~before >> first) == 0) { cairn_raise(cursor, place - first + CAIRN_GROUP_PAGES); }
-    if (before & cairn_bits(first, count)) {
+    if (first + count > CAIRN_GROUP_PAGES ||
+        (cairn_try_pages(control, group, cairn_bits(first, count)) & cairn_bits(first, count))) {
         return CAIRN_NO_PAGE;
     }
     if (first == 0 && group >= groups - (groups / 8) && groups >= 4 * CAIRN_STRIPES) {
@@ -99,11 +91,27 @@ CAIRN_INLINE cairn_u32 cairn_draw_once(cairn_heap_control *control, cairn_u32 st
     return (group * CAIRN_GROUP_PAGES) + first;
 }
 
+/* The quick way, for up to a group's pages: tickets send threads to different ones. Taken pages
+ * lie together, so a thread that meets one tries again `leap` pages on. */
+CAIRN_INLINE cairn_u32 cairn_draw_once(cairn_heap_control *control, cairn_u32 stripe,
+                                       cairn_u32 groups, cairn_u32 count, cairn_u32 leap) {
+    cairn_u32 *cursor = &control->stripes[stripe].cursor;
+    const cairn_u32 place = cairn_add(cursor, count);
+    cairn_u32 page = cairn_try_place(control, stripe, groups, place, count);
+    if (page == CAIRN_PAST_THE_END) {
+        cairn_lower(cursor, cairn_stripe_pages(stripe, groups));
+    } else if (page == CAIRN_NO_PAGE && leap > 0) {
+        page = cairn_try_place(control, stripe, groups, place + leap, count);
+        page = page == CAIRN_PAST_THE_END ? CAIRN_NO_PAGE : page;
+    }
+    return page;
+}
+
 CAIRN_INLINE cairn_u32 cairn_draw_pages(cairn_heap_control *control, cairn_u32 stripe,
                                         cairn_u32 groups, cairn_u32 count) {
     cairn_u32 page = CAIRN_NO_PAGE;
     CAIRN_LOOP for (int tries = 0; tries < 12 && page == CAIRN_NO_PAGE; tries++) {
-        page = cairn_draw_once(control, stripe, groups, count);
+        page = cairn_draw_once(control, stripe, groups, count, 0);
     }
     return page == CAIRN_PAST_THE_END ? CAIRN_NO_PAGE : page;
 }
