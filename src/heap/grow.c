@@ -90,11 +90,15 @@ static bool grow_for_kernels(heap *h, cairn_u32 needed) {
     return heap_groups(h) >= needed || !may_come;
 }
 
-/* The work that pools wait for may be queued behind the kernel that asks, so they get one chance.
+/* The work that pools wait for may be queued behind the kernel that asks, so a run of requests
+ * waits for it once.
  */
 static bool is_out_of_patience(heap *h) {
     const uint64_t now = clock_microseconds();
-    h->waiting_since = h->waiting_since ? h->waiting_since : now;
+    if (h->waiting_since == 0 || now - h->last_wait > MICROSECONDS_FOR_POOLS) {
+        h->waiting_since = now;
+    }
+    h->last_wait = now;
     return now - h->waiting_since > MICROSECONDS_FOR_POOLS;
 }
 

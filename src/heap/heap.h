@@ -31,6 +31,7 @@ typedef struct heap {
     cairn_u32 answered;
     cairn_u32 neared;
     uint64_t waiting_since; /* for pools' work to end, so that they can give memory back; or 0 */
+    uint64_t last_wait;
 } heap;
 
 static inline cairn_u32 heap_groups(const heap *h) {

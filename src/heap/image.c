@@ -23,6 +23,7 @@ cairn_status control_read(const heap *h, cairn_heap_control *control) {
 }
 
 static void set_groups(cairn_heap_control *control, cairn_u32 groups) {
+    control->stalled_since = 0;
     cairn_publish_groups(control, groups);
     cairn_ease(control);
 }

@@ -41,6 +41,7 @@ static cairn_status choose_sizes(heap *h, const cairn_heap_options *options) {
     bool is_fixed = options->limit > 0 && size >= round_down(options->limit, granule);
     if (!is_fixed && service_is_hindered()) {
         size_t free_bytes = 0;
+        pools_yield_all(h->store.device);
         TRY(context_free_memory(h->context, &free_bytes));
         const size_t share = size_min(free_bytes / HINDERED_SHARE, HINDERED_MOST);
         size = size_max(size, size_min(share, store_room(&h->store)));

@@ -416,24 +416,25 @@ inline end_refill() {
     :: else
     fi;
 #endif
-    refills--
+    skip
 }
 
 /* The quick refill is refused, or draws a page, or misses for any reason. */
 inline refill() {
-    refills++;
     if
     :: !IS_STRAINED ->
+       refills++;
        if
        :: atomic {
               taken != BELOW(PAGES) -> pick((~taken & BELOW(PAGES)), p); taken = taken | BIT(p)
           };
           taken_count++; open_page(); p = 0
        :: refill_slowly()
-       fi
-    :: else
-    fi;
-    end_refill()
+       fi;
+       end_refill();
+       refills--
+    :: else -> end_refill()
+    fi
 }
 
 /* Leaves the loop in `draw` if the thread must do without the line. */
@@ -499,8 +500,9 @@ inline open_for_all() {
 
 inline page_may_come() {
     if
-    :: taken_count < PAGES -> may_come = true
+    :: taken_count < PAGES -> may_come = true; saw_free = true
     :: else ->
+       saw_free = false;
        may_come = opening[class];
 #ifndef BREAK_AWAIT_REFILLS
        may_come = (may_come || refills > 0)
@@ -512,27 +514,27 @@ inline page_may_come() {
  * another look could end differently, so that a wait which nothing ends is a deadlock. */
 inline serve_directly() {
     do
-    :: was_tight = (mode == TIGHT);
+    :: d_step { was_tight = (mode == TIGHT); has_looked = (has_looked && was_tight) };
        page_may_come();
        if
 #ifndef SCARCE
-       :: may_come && was_tight && taken_count < PAGES -> ease()
+       :: saw_free && was_tight -> ease()
 #endif
        :: true
        fi;
        reserve_anywhere(1);
        if
-       :: atomic { batch.count == 0 && may_come && !opening[class] -> opening[class] = true };
+       :: atomic { batch.count == 0 && saw_free && !opening[class] -> opening[class] = true };
           open_for_all()
        :: else
        fi;
        if
        :: atomic {
               batch.count > 0 || (!may_come && has_looked) ->
-              was_tight = false; may_come = false; has_looked = false
+              was_tight = false; may_come = false; saw_free = false; has_looked = false
           };
           break
-       :: atomic { batch.count == 0 && may_come -> was_tight = false; may_come = false };
+       :: atomic { batch.count == 0 && may_come -> was_tight = false; may_come = false; saw_free = false };
           (listed[class] != 0 || (!opening[class] && (taken_count < PAGES || refills == 0)))
        :: atomic {
               batch.count == 0 && !may_come && !has_looked && was_tight ->
@@ -684,7 +686,7 @@ active [THREADS] proctype thread() {
     Batch batch, closing;
     byte class, p, slot, word, group, seen_shape, asked, got;
     short found, before, after;
-    bool was_tight, may_come, has_looked;
+    bool was_tight, saw_free, may_come, has_looked;
 
     (_pid == 0 || is_set_up);
     do

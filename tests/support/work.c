@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { STAMP_GAPS = 17, POLL_MICROSECONDS = 100, MOST_THREADS = 16 };
+enum { STAMP_GAPS = 17, POLL_MICROSECONDS = 100, MOST_THREADS = 80 };
 enum { GATE_CLOSED, GATE_OPENED, GATE_EXPIRED };
 
 void fill(void *ptr, size_t size, uint32_t value, cairn_stream stream) {

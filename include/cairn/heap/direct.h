@@ -28,13 +28,9 @@ CAIRN_INLINE cairn_u64 cairn_open_for_all(cairn_heap_control *control, cairn_u32
     return batch;
 }
 
-/* Whether a page is free, or on its way from being so to being listed. A page moves through these
- * in the order in which they are read, so it cannot slip past. */
-CAIRN_INLINE bool cairn_page_may_come(cairn_heap_control *control, cairn_u32 size_class,
-                                      cairn_u32 groups) {
-    if (cairn_free_pages(control, groups) > 0) {
-        return true;
-    }
+/* Whether a page may be on its way from being free to being listed. A page is looked for as free,
+ * then here, then as listed, which is the order in which it moves; so it cannot slip past. */
+CAIRN_INLINE bool cairn_page_may_come(cairn_heap_control *control, cairn_u32 size_class) {
     cairn_fence();
     cairn_u32 under_way = cairn_load(&control->opening[size_class]);
     CAIRN_LOOP_BY_4 for (cairn_u32 stripe = 0; stripe < CAIRN_STRIPES; stripe++) {
@@ -53,13 +49,14 @@ CAIRN_INLINE cairn_u64 cairn_serve_directly(cairn_heap_control *control, cairn_u
         const cairn_u32 mode = cairn_load(&control->mode);
         const cairn_u32 groups = cairn_load(&control->groups);
         cairn_fence();
-        const bool may_come = cairn_page_may_come(control, size_class, groups);
-        if (may_come && mode == CAIRN_MODE_TIGHT &&
-            cairn_free_pages(control, groups) > groups * (CAIRN_GROUP_PAGES / 4)) {
+        looks = mode == CAIRN_MODE_TIGHT ? looks : 0;
+        const cairn_u32 free_pages = cairn_free_pages(control, groups);
+        const bool may_come = free_pages > 0 || cairn_page_may_come(control, size_class);
+        if (mode == CAIRN_MODE_TIGHT && free_pages > groups * (CAIRN_GROUP_PAGES / 4)) {
             cairn_ease(control);
         }
         batch = cairn_reserve_anywhere(control, cairn_noise(), size_class, lanes);
-        if (!batch && may_come) {
+        if (!batch && free_pages > 0) {
             batch = cairn_open_for_all(control, size_class, lanes, groups);
         }
         if (batch) {

@@ -53,7 +53,12 @@ CAIRN_INLINE cairn_u64 cairn_refill_quickly(cairn_heap_control *control, cairn_u
     /* Each line may hold a page, so only a quarter as many are used. The first row always is. */
     *is_refused = cairn_is_strained(control) ||
                   (row > 0 && (int)lines > (int)(groups * (CAIRN_GROUP_PAGES / 4) / CAIRN_STRIPES));
-    if (*is_refused || ((int)listed > 0 && !cairn_is_ample(stripe, groups, taken))) {
+    if (*is_refused) {
+        return 0;
+    }
+    /* Not sooner: refusals alone could keep the count above 0, and others from ever giving up. */
+    cairn_add(&cairn_stripe_of(control, row)->refills, 1);
+    if ((int)listed > 0 && !cairn_is_ample(stripe, groups, taken)) {
         return 0;
     }
     const cairn_u32 leap =
@@ -71,7 +76,8 @@ CAIRN_INLINE cairn_u64 cairn_refill_slowly(cairn_heap_control *control, cairn_u3
     CAIRN_LOOP while (!cairn_is_strained(control)) {
         const cairn_u32 groups = cairn_load(&cairn_own_notice(control)->groups);
         is_crowded = is_crowded && groups < CAIRN_GROUPS_FOR_A_CROWD &&
-                     groups < cairn_load(&control->most_groups);
+                     groups < cairn_load(&control->most_groups) &&
+                     !cairn_load(&control->stalled_since);
         if (!is_crowded) {
             const cairn_u32 stripe = cairn_any_stripe(groups);
             const bool is_ample =
@@ -94,7 +100,7 @@ CAIRN_INLINE cairn_u64 cairn_refill_slowly(cairn_heap_control *control, cairn_u3
 
 /* Puts the batch in the line. */
 CAIRN_INLINE void cairn_end_refill(cairn_heap_control *control, cairn_u32 row, cairn_u32 size_class,
-                                   cairn_u64 batch) {
+                                   cairn_u64 batch, bool was_refused) {
     if (batch == 0) {
         cairn_add(&cairn_stripe_of(control, row)->lines, ~0U);
     }
@@ -109,7 +115,9 @@ CAIRN_INLINE void cairn_end_refill(cairn_heap_control *control, cairn_u32 row, c
     } else {
         cairn_swap64(cairn_line(control, row, size_class), batch);
     }
-    cairn_add(&cairn_stripe_of(control, row)->refills, ~0U);
+    if (!was_refused) {
+        cairn_add(&cairn_stripe_of(control, row)->refills, ~0U);
+    }
 }
 
 /* The line once it has been refilled; 0 if it was left empty, or it is time to do without it. */
@@ -142,9 +150,7 @@ CAIRN_INLINE cairn_u64 cairn_refill(cairn_heap_control *control, cairn_u32 row,
                                     bool *needs_slow_refill) {
     const bool refills = cairn_batch_ticket(batch) == cairn_batch_count(batch);
     bool is_refused = false;
-    if (refills) {
-        cairn_add(&cairn_stripe_of(control, row)->refills, 1);
-    }
+
     batch = refills ? cairn_refill_quickly(control, row, size_class, batch != 0, &is_refused) : 0;
 
     const cairn_u32 warp = cairn_warp();
@@ -156,7 +162,8 @@ CAIRN_INLINE cairn_u64 cairn_refill(cairn_heap_control *control, cairn_u32 row,
     *needs_slow_refill = refills && batch == 0 && !is_refused;
     if (refills && !*needs_slow_refill) {
         cairn_end_refill(control, row, size_class,
-                         batch + cairn_least(cairn_count_bits(peers), cairn_batch_count(batch)));
+                         batch + cairn_least(cairn_count_bits(peers), cairn_batch_count(batch)),
+                         is_refused);
     }
     return cairn_rank_among(peers) < cairn_batch_count(batch) ? batch + cairn_rank_among(peers) : 0;
 }
@@ -171,7 +178,7 @@ CAIRN_INLINE cairn_u64 cairn_draw_again(cairn_heap_control *control, cairn_u32 r
         if (needs_slow_refill) {
             batch = cairn_refill_slowly(control, row, size_class,
                                         cairn_microseconds() - start > CAIRN_CROWDED_MICROSECONDS);
-            cairn_end_refill(control, row, size_class, batch ? batch + 1 : 0);
+            cairn_end_refill(control, row, size_class, batch ? batch + 1 : 0, false);
             return batch;
         }
         if (cairn_await_refill(control, cairn_line(control, row, size_class), start) == 0) {

@@ -67,8 +67,10 @@ CAIRN_INLINE cairn_u32 cairn_try_pages(cairn_heap_control *control, cairn_u32 gr
 }
 
 /* Asks the host for more without waiting, once for each size of the heap. */
-CAIRN_INLINE void cairn_ask_ahead(cairn_heap_control *control, cairn_u32 groups) {
-    if (cairn_load(&control->neared) < groups && groups < cairn_load(&control->most_groups) &&
+CAIRN_INLINE void cairn_ask_ahead(cairn_heap_control *control, cairn_u32 stripe, cairn_u32 groups) {
+    /* Cursors run ahead over scattered free pages, so the count has to agree. */
+    if (4 * cairn_peek(&control->stripes[stripe].taken) >= 3 * cairn_stripe_pages(stripe, groups) &&
+        cairn_load(&control->neared) < groups && groups < cairn_load(&control->most_groups) &&
         cairn_raise(&control->neared, groups) < groups) {
         cairn_store_to_host(&control->mailbox->nearing, groups);
     }
@@ -86,7 +88,7 @@ CAIRN_INLINE cairn_u32 cairn_try_place(cairn_heap_control *control, cairn_u32 st
         return CAIRN_NO_PAGE;
     }
     if (first == 0 && group >= groups - (groups / 8) && groups >= 4 * CAIRN_STRIPES) {
-        cairn_ask_ahead(control, groups);
+        cairn_ask_ahead(control, stripe, groups);
     }
     return (group * CAIRN_GROUP_PAGES) + first;
 }
