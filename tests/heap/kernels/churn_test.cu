@@ -179,7 +179,8 @@ void a_billion_operations_with_room() {
 
 // The threads would keep about 90 MiB live.
 void operations_near_exhaustion() {
-    start_test(120); const size_t limit = 82 * mib;
+    start_test(120);
+    const size_t limit = 82 * mib;
     const cairn_heap heap = new_heap(0, limit);
     const findings total = run_a_billion(heap, 90);
     CHECK_LE(billion, total.operations);
