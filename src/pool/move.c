@@ -9,6 +9,7 @@ typedef struct plan {
     const search *search;
     extent request; /* free memory here is about to be used where it is */
     size_t wanted;
+    size_t least_chunk;
     size_t space;
     move *move;
 } plan;
@@ -25,11 +26,14 @@ static void take_from_block(const plan *pl, range_index *index, block *b) {
     const size_t first = m->chunk_count;
     while (m->bytes < pl->wanted) {
         const chunk_ref next = segment_next_chunk(&p->store, seg, range.start, range.end);
-        if (next.size == 0 || m->bytes + next.size > pl->space) {
+        const bool is_wanted = next.size >= pl->least_chunk && m->bytes + next.size <= pl->space;
+        if (next.size == 0 || (!is_wanted && m->chunk_count > first)) {
             break;
         }
-        m->chunks[m->chunk_count++] = next;
-        m->bytes += next.size;
+        if (is_wanted) {
+            m->chunks[m->chunk_count++] = next;
+            m->bytes += next.size;
+        }
         range.start = next.address + next.size;
     }
     if (m->chunk_count > first) {
@@ -40,14 +44,15 @@ static void take_from_block(const plan *pl, range_index *index, block *b) {
 static void take_from_zones(const plan *pl, range_index *zones) {
     const size_t granule = pl->search->pool->store.granule;
     for (range_index *index = zones + ZONES; index-- > zones;) {
-        for (block *b = index_first(index, granule); b && pl->move->bytes < pl->wanted;
-             b = index_next(index, b)) {
+        for (block *b = index_first(index, size_max(granule, pl->least_chunk));
+             b && pl->move->bytes < pl->wanted; b = index_next(index, b)) {
             take_from_block(pl, index, b);
         }
     }
 }
 
-cairn_status move_plan(const search *s, const site *place, size_t wanted, move *m) {
+cairn_status move_plan(const search *s, const site *place, size_t wanted, size_t least_chunk,
+                       move *m) {
     if (wanted == 0) {
         return CAIRN_OK;
     }
@@ -60,6 +65,7 @@ cairn_status move_plan(const search *s, const site *place, size_t wanted, move *
     const plan pl = {.search = s,
                      .request = {place->start, place->start + s->request->size},
                      .wanted = wanted,
+                     .least_chunk = least_chunk,
                      .space = block_end(place->seed) - place->unmapped.start,
                      .move = m};
     take_from_zones(&pl, s->pool->idle);

@@ -26,8 +26,10 @@ typedef struct move {
     barrier *old_work; /* set by move_prepare if from_lane */
 } move;
 
-/* Finds up to about `wanted` bytes that fit in the site's gap. Changes nothing. */
-cairn_status move_plan(const search *s, const site *place, size_t wanted, move *m);
+/* Finds up to about `wanted` bytes that fit in the site's gap, in chunks of at least `least_chunk`.
+ * Changes nothing. */
+cairn_status move_plan(const search *s, const site *place, size_t wanted, size_t least_chunk,
+                       move *m);
 
 /* Does all that could fail, so that move_commit and then site_claim cannot. */
 cairn_status move_prepare(const search *s, move *m);
