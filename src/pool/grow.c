@@ -11,7 +11,7 @@ enum {
     DRIFT_SHARE = 28,   /* and moves once 1/28 above it is held */
     SLACK_GRANULES = 8, /* and this much more for each stream: less is not worth the moving */
     SLACK_LANES = 16,
-    SLIGHT_SHARE = 8,
+    SLIGHT_SHARE = 6,
     DRIFT_LANES = 8,  /* each busy stream has holes of its own, and a share for them */
     CHURN_SHARE = 16, /* moving 16 bytes to no lasting end earns the right to hold 1 more */
     CHUNKS_IN_DEVICE = 1024,
@@ -177,8 +177,10 @@ static cairn_status grow_virtual(growth *g, grow_mode mode, block **out) {
                            p->store.held + g->needed < g->crest + (g->crest / SLIGHT_SHARE);
 
     move m = {0};
-    cairn_status status =
-        move_plan(s, &place, wanted, is_slight ? size_min(wanted / 4, slack(p)) : 0, &m);
+    cairn_status status = move_plan(
+        s, &place, wanted,
+        is_slight ? size_min(size_min(wanted / 4, slack(p)), g->left / CHUNKS_IN_DEVICE / 2) : 0,
+        &m);
     size_t size = size_max(g->needed, m.bytes);
     if (!is_short && m.bytes == 0) {
         size = size_min(size + ahead_of_need(g), block_end(place.seed) - place.unmapped.start);
