@@ -48,11 +48,12 @@ size_t grow_allowance(pool *p, size_t crest) {
 }
 
 /* A mapping costs the same whatever its size, but only a chunk with no live byte can move. So
- * chunks get smaller as memory runs out, and in a pool that has shown that it makes holes. */
+ * chunks get smaller as memory runs out, and among large blocks that have shown that they make
+ * holes. */
 static size_t chunk_size(const growth *g) {
     const pool *p = g->search->pool;
     size_t most = g->left / CHUNKS_IN_DEVICE;
-    if (p->store.held + g->needed > tidy_size(p, g->crest)) {
+    if (g->zone == ZONE_LARGE && p->store.held + g->needed > tidy_size(p, g->crest)) {
         most = size_min(most, size_max(g->crest / CHUNKS_IN_POOL,
                                        g->search->request->size / CHUNKS_IN_REQUEST));
     }
