@@ -117,6 +117,16 @@ static inline void pool_unlock(pool *p) {
     pthread_mutex_unlock(&p->lock);
 }
 
+/* True, and locked, if the pool holds memory on `device`. */
+static inline bool pool_lock_if_holding(pool *p, int device) {
+    pool_lock(p);
+    const bool is_holding = p->store.device == device && p->store.held > 0;
+    if (!is_holding) {
+        pool_unlock(p);
+    }
+    return is_holding;
+}
+
 static inline void pool_put_idle(pool *p, block *b) {
     index_put(&p->idle[b->zone], b, &p->spares);
 }

@@ -26,20 +26,16 @@ cairn_status cairn_on_out_of_memory(cairn_out_of_memory_handler new_handler, voi
     return CAIRN_OK;
 }
 
-static bool is_neighbour(const pool *p, pool *other) {
-    pool_lock(other);
-    const bool is = other != p && other->store.device == p->store.device && other->store.held > 0;
-    pool_unlock(other);
-    return is;
-}
-
 /* Their failures are not this request's: it then fails for want of memory, and says so. */
 static void reclaim_from_neighbours(const pool *p, bool waiting) {
-    const bool has_room_under_own_limit = p->store.held + p->store.granule <= p->store.limit;
-    for (pool *other = registry_first(); other && has_room_under_own_limit; other = other->next) {
-        if (!is_neighbour(p, other)) {
+    if (p->store.held + p->store.granule > p->store.limit) {
+        return;
+    }
+    for (pool *other = registry_first(); other; other = other->next) {
+        if (other == p || !pool_lock_if_holding(other, p->store.device)) {
             continue;
         }
+        pool_unlock(other);
         if (waiting) {
             registry_trim(other);
         } else {

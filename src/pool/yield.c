@@ -5,15 +5,6 @@
 #include "pool/registry.h"
 #include "pool/release.h"
 
-static bool lock_if_on(pool *p, int device) {
-    pool_lock(p);
-    const bool is_on = p->store.device == device && p->store.held > 0;
-    if (!is_on) {
-        pool_unlock(p);
-    }
-    return is_on;
-}
-
 /* True if blocks were left behind a barrier that only a fence can record. */
 static bool tighten_lanes(pool *p) {
     for (lane *l = p->lanes; l; l = l->next) {
@@ -30,7 +21,7 @@ static bool tighten_lanes(pool *p) {
 void pools_begin_yielding(int device) {
     cover_demands++;
     for (pool *p = registry_first(); p; p = p->next) {
-        if (!lock_if_on(p, device)) {
+        if (!pool_lock_if_holding(p, device)) {
             continue;
         }
         const bool needs_fence = tighten_lanes(p);
@@ -51,7 +42,7 @@ void pools_end_yielding(void) {
 bool pools_yield(int device) {
     bool has_pending = false;
     for (pool *p = registry_first(); p; p = p->next) {
-        if (!lock_if_on(p, device)) {
+        if (!pool_lock_if_holding(p, device)) {
             continue;
         }
         /* cuMemFree would wait for the very kernel that is asking. */
@@ -69,7 +60,7 @@ bool pools_yield(int device) {
 
 void pools_yield_all(int device) {
     for (pool *p = registry_first(); p; p = p->next) {
-        if (lock_if_on(p, device)) {
+        if (pool_lock_if_holding(p, device)) {
             pool_unlock(p);
             registry_trim(p);
         }

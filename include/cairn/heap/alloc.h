@@ -38,20 +38,24 @@ CAIRN_INLINE void *cairn_alloc_large(cairn_heap heap, cairn_u64 size) {
     return cairn_block_at(heap, cairn_place_large(heap.control, size));
 }
 
-/* To save registers, `request` holds the size less one, whether a failure counts, whether this lane
- * must refill, and the logarithm of the alignment. */
+/* To save registers, a `request` is one word: the size less one, above these flags, above the
+ * logarithm of the alignment. */
+#define CAIRN_REQUEST_SIZE_SHIFT 8
+#define CAIRN_REQUEST_COUNTS_FAILURE 128U
+#define CAIRN_REQUEST_MUST_REFILL 64U
+
 CAIRN_OUTLINE cairn_u64 cairn_place_small(cairn_heap_control *control, cairn_u64 batch,
                                           cairn_u32 row, cairn_u32 request) {
-    const cairn_u32 size_class = cairn_class_of((request >> 8) + 1);
+    const cairn_u32 size_class = cairn_class_of((request >> CAIRN_REQUEST_SIZE_SHIFT) + 1);
     if (batch == 0) {
-        batch = cairn_draw_again(control, row, size_class, request & 64);
+        batch = cairn_draw_again(control, row, size_class, request & CAIRN_REQUEST_MUST_REFILL);
     }
     cairn_u32 size = cairn_class_size(size_class);
     if (batch == 0) {
         batch = cairn_draw_directly(control, size_class, 1U << request % 32);
         if (batch == 0) {
-            if (request & 128) {
-                cairn_count_failure(control, (request >> 8) + 1);
+            if (request & CAIRN_REQUEST_COUNTS_FAILURE) {
+                cairn_count_failure(control, (request >> CAIRN_REQUEST_SIZE_SHIFT) + 1);
             }
             return CAIRN_NO_OFFSET;
         }
@@ -80,8 +84,10 @@ CAIRN_INLINE void *cairn_alloc_small(cairn_heap heap, cairn_u32 asked, cairn_u32
     }
     cairn_u64 offset = cairn_slot_offset(batch, cairn_batch_ticket(batch), size);
     if (!(batch & CAIRN_BATCH_UNTOUCHED)) {
-        const cairn_u32 request = (asked - 1) << 8 | (counts_failure ? 128U : 0U) |
-                                  (needs_slow_refill ? 64U : 0U) | cairn_lowest_bit(alignment);
+        const cairn_u32 request = (asked - 1) << CAIRN_REQUEST_SIZE_SHIFT |
+                                  (counts_failure ? CAIRN_REQUEST_COUNTS_FAILURE : 0U) |
+                                  (needs_slow_refill ? CAIRN_REQUEST_MUST_REFILL : 0U) |
+                                  cairn_lowest_bit(alignment);
         offset = cairn_place_small(heap.control, batch, row, request);
     }
     /* Lanes that have waited apart would otherwise run the rest of the kernel apart. */

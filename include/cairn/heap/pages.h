@@ -144,7 +144,7 @@ CAIRN_INLINE cairn_u32 cairn_search_stripe(cairn_heap_control *control, cairn_u3
     return CAIRN_NO_PAGE;
 }
 
-/* One page, from `stripe` if it has one.  */
+/* One page, from `stripe` if it has one. */
 CAIRN_INLINE cairn_u32 cairn_take_page(cairn_heap_control *control, cairn_u32 stripe,
                                        cairn_u32 groups) {
     cairn_u32 page = cairn_draw_pages(control, stripe, groups, 1);
