@@ -1,0 +1,122 @@
+/* Allocation, and the pools behind it. Part of <cairn.h>. */
+#ifndef CAIRN_POOL_H
+#define CAIRN_POOL_H
+
+#include "base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Allocation ---- */
+
+/* Allocates on the stream's device, 256-byte aligned and not cleared. Work queued on `stream`
+ * from now on may use the block; other streams must first be ordered after this point.
+ * Size 0 gives NULL and CAIRN_OK. On failure *ptr is NULL. */
+CAIRN_API cairn_status cairn_alloc(void **ptr, size_t size, cairn_stream stream);
+
+/* The same, aligned to a power of two. */
+CAIRN_API cairn_status cairn_alloc_aligned(void **ptr, size_t size, size_t alignment,
+                                           cairn_stream stream);
+
+/* Frees a block of any pool without waiting: work already queued on `stream` may still use it.
+ * `stream` must be ordered after the allocation, and after every use on a stream that was not
+ * named to cairn_mark_used. A default stream is that of the block's device; for pinned and
+ * managed blocks, the caller's. NULL is fine. */
+CAIRN_API cairn_status cairn_free(void *ptr, cairn_stream stream);
+
+/* Says that `stream` uses the block too. Once freed, it is not reused until all work that was
+ * queued on `stream` before the free has run. Call it before or after queueing that work. */
+CAIRN_API cairn_status cairn_mark_used(void *ptr, cairn_stream stream);
+
+/* Gives every pool's idle memory back to the driver, waiting for work that may still use it. */
+CAIRN_API cairn_status cairn_trim(void);
+
+/* Called when an allocation is about to fail, with no lock held: it may free blocks, or memory
+ * that is not cairn's. Return true to have the allocation tried again. */
+typedef bool (*cairn_out_of_memory_handler)(size_t size, int device, void *user);
+
+/* One handler serves the process; NULL removes it. */
+CAIRN_API cairn_status cairn_on_out_of_memory(cairn_out_of_memory_handler handler, void *user);
+
+/* ---- Pools ---- */
+
+typedef struct cairn_pool_st *cairn_pool;
+
+typedef enum cairn_backing {
+    CAIRN_BACKING_DEFAULT = 0, /* what the CAIRN_BACKING setting says; else virtual if supported */
+    CAIRN_BACKING_VIRTUAL,     /* virtual memory: idle memory moves to where it is needed */
+    CAIRN_BACKING_PLAIN        /* cuMemAlloc: for legacy IPC and MPI; serves one context */
+} cairn_backing;
+
+/* All zeros means the defaults. */
+typedef struct cairn_pool_options {
+    cairn_kind kind;       /* 0 is device memory */
+    cairn_backing backing; /* of device memory; the other kinds take none */
+    size_t limit;          /* most bytes to hold; 0 is no limit */
+    size_t max_idle;       /* most idle bytes to keep; 0 keeps all, 1 keeps none */
+    uint64_t reserved[5];  /* must be zero */
+} cairn_pool_options;
+
+typedef struct cairn_pool_stats {
+    size_t live_bytes; /* asked for and not yet freed */
+    size_t peak_live_bytes;
+    size_t held_bytes; /* taken from the driver */
+    size_t peak_held_bytes;
+    uint64_t live_blocks;
+    uint64_t allocations;
+    uint64_t frees;
+    uint64_t failures;    /* allocations that found no memory */
+    uint64_t moved_bytes; /* idle memory mapped again at another address */
+    uint64_t reserved[7];
+} cairn_pool_stats;
+
+/* The pool behind cairn_alloc on that device. It cannot be destroyed. */
+CAIRN_API cairn_status cairn_default_pool(cairn_pool *pool, int device);
+
+/* The same for any kind: the pool behind cairn_alloc_pinned or cairn_alloc_managed. */
+CAIRN_API cairn_status cairn_default_pool_of(cairn_pool *pool, cairn_kind kind, int device);
+
+/* `options` may be NULL. */
+CAIRN_API cairn_status cairn_pool_create(cairn_pool *pool, int device,
+                                         const cairn_pool_options *options);
+
+/* Waits for work that may use the pool's memory. Refused while blocks are live. No other thread
+ * may be using the pool. NULL is fine. */
+CAIRN_API cairn_status cairn_pool_destroy(cairn_pool pool);
+
+/* As cairn_alloc_aligned, from `pool`; alignment 0 means 256. A default stream is that of the
+ * pool's device. A pinned or managed block is ready at once, so there `stream` is ignored. */
+CAIRN_API cairn_status cairn_pool_alloc(cairn_pool pool, void **ptr, size_t size, size_t alignment,
+                                        cairn_stream stream);
+
+/* Lets `device` read and write the pool's blocks, present and future. */
+CAIRN_API cairn_status cairn_pool_allow_peer(cairn_pool pool, int device);
+
+/* As cairn_trim, for one pool. */
+CAIRN_API cairn_status cairn_pool_trim(cairn_pool pool);
+
+CAIRN_API cairn_status cairn_pool_get_stats(cairn_pool pool, cairn_pool_stats *stats);
+
+/* Sets both peaks to the present values. */
+CAIRN_API cairn_status cairn_pool_reset_peaks(cairn_pool pool);
+
+/* Verifies all of the pool's records, in time linear in its blocks. No other thread may be using
+ * the pool. A broken invariant gives CAIRN_BAD_ARGUMENT and is named in the message. */
+CAIRN_API cairn_status cairn_pool_check(cairn_pool pool);
+
+#ifdef __cplusplus
+}
+#endif
+
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+#define cairn_alloc(ptr, size, stream) cairn_alloc(ptr, size, cairn_unit_stream(stream))
+#define cairn_alloc_aligned(ptr, size, alignment, stream)                                          \
+    cairn_alloc_aligned(ptr, size, alignment, cairn_unit_stream(stream))
+#define cairn_free(ptr, stream) cairn_free(ptr, cairn_unit_stream(stream))
+#define cairn_mark_used(ptr, stream) cairn_mark_used(ptr, cairn_unit_stream(stream))
+#define cairn_pool_alloc(pool, ptr, size, alignment, stream)                                       \
+    cairn_pool_alloc(pool, ptr, size, alignment, cairn_unit_stream(stream))
+#endif
+
+#endif
