@@ -1,7 +1,8 @@
 add_library(cairn_sim SHARED
-  allocation.c call.c capture.c context.c device.c event.c graph.c list.c lookup.c per_thread.c
-  pointer.c region.c settings.c space.c stream.c table.c thread.c transfer.c user_object.c
-  virtual_memory.c work.c ${PROJECT_SOURCE_DIR}/src/base/size.c)
+  advice.c allocation.c call.c capture.c context.c copy.c device.c event.c flat.c graph.c list.c
+  lookup.c per_thread.c pitched.c pointer.c protection.c region.c settings.c space.c stream.c
+  table.c thread.c transfer.c user_object.c virtual_memory.c work.c
+  ${PROJECT_SOURCE_DIR}/src/base/size.c)
 set_target_properties(cairn_sim PROPERTIES
   OUTPUT_NAME cuda
   SOVERSION 1

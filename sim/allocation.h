@@ -1,4 +1,4 @@
-/* Plain device memory and pinned host memory, which both belong to a context. */
+/* Plain, managed, pinned and registered memory, which all belong to a context. */
 #ifndef CAIRN_SIM_ALLOCATION_H
 #define CAIRN_SIM_ALLOCATION_H
 

@@ -9,11 +9,15 @@ typedef struct CUgraphExec_st *drv_graph_exec;
 
 #define DRV_MORE_CONSTANTS(X)                                                                      \
     X(DRV_NOT_INITIALIZED, CUDA_ERROR_NOT_INITIALIZED, 3)                                          \
-    X(DRV_INVALID_DEVICE, CUDA_ERROR_INVALID_DEVICE, 101)                                          \
     X(DRV_INVALID_HANDLE, CUDA_ERROR_INVALID_HANDLE, 400)                                          \
     X(DRV_ILLEGAL_ADDRESS, CUDA_ERROR_ILLEGAL_ADDRESS, 700)                                        \
     X(DRV_CAPTURE_INVALIDATED, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, 901)                         \
     X(DRV_UNKNOWN, CUDA_ERROR_UNKNOWN, 999)                                                        \
+    X(DRV_DEVICE_NONE, CU_DEVICE_INVALID, -2)                                                      \
+    X(DRV_RANGE_READ_MOSTLY, CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY, 1)                                \
+    X(DRV_RANGE_PREFERRED, CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION, 2)                           \
+    X(DRV_RANGE_ACCESSED_BY, CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY, 3)                                \
+    X(DRV_RANGE_LAST_PREFETCH, CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION, 4)                   \
     X(DRV_CAPTURE_MODE_GLOBAL, CU_STREAM_CAPTURE_MODE_GLOBAL, 0)
 
 enum { DRV_MORE_CONSTANTS(DRV_DECLARE_CONSTANT) };
@@ -24,7 +28,6 @@ enum { DRV_MORE_CONSTANTS(DRV_DECLARE_CONSTANT) };
     X(context_destroy, cuCtxDestroy_v2, 12000, (drv_context context)) \
     X(context_set, cuCtxSetCurrent, 12000, (drv_context context)) \
     X(primary_reset, cuDevicePrimaryCtxReset_v2, 12000, (int device)) \
-    X(stream_query, cuStreamQuery, 12000, (drv_stream stream)) \
     X(launch_host, cuLaunchHostFunc, 12000, \
       (drv_stream stream, drv_host_function function, void *user)) \
     X(begin_capture, cuStreamBeginCapture_v2, 12000, (drv_stream stream, int mode)) \
@@ -34,6 +37,8 @@ enum { DRV_MORE_CONSTANTS(DRV_DECLARE_CONSTANT) };
     X(graph_launch, cuGraphLaunch, 12000, (drv_graph_exec exec, drv_stream stream)) \
     X(graph_destroy, cuGraphDestroy, 12000, (drv_graph graph)) \
     X(graph_exec_destroy, cuGraphExecDestroy, 12000, (drv_graph_exec exec)) \
+    X(range_attribute, cuMemRangeGetAttribute, 12000, \
+      (void *value, size_t value_size, int attribute, drv_address address, size_t size)) \
     X(copy, cuMemcpy, 12000, (drv_address dst, drv_address src, size_t size))
 // clang-format on
 
@@ -48,10 +53,6 @@ typedef void (*drv_stream_callback)(drv_stream stream, drv_result status, void *
     X(DRV_NOT_FOUND, CUDA_ERROR_NOT_FOUND, 500)                                                    \
     X(DRV_ILLEGAL_STATE, CUDA_ERROR_ILLEGAL_STATE, 401)                                            \
     X(DRV_PEER_NOT_ENABLED, CUDA_ERROR_PEER_ACCESS_NOT_ENABLED, 705)                               \
-    X(DRV_ALREADY_REGISTERED, CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712)                      \
-    X(DRV_NOT_REGISTERED, CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED, 713)                              \
-    X(DRV_NOT_PERMITTED, CUDA_ERROR_NOT_PERMITTED, 800)                                            \
-    X(DRV_NOT_SUPPORTED, CUDA_ERROR_NOT_SUPPORTED, 801)                                            \
     X(DRV_CAPTURE_MERGE, CUDA_ERROR_STREAM_CAPTURE_MERGE, 902)                                     \
     X(DRV_CAPTURE_UNMATCHED, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED, 903)                             \
     X(DRV_CAPTURE_UNJOINED, CUDA_ERROR_STREAM_CAPTURE_UNJOINED, 904)                               \
@@ -64,22 +65,17 @@ typedef void (*drv_stream_callback)(drv_stream stream, drv_result status, void *
     X(DRV_EVENT_WAIT_EXTERNAL, CU_EVENT_WAIT_EXTERNAL, 1)                                          \
     X(DRV_ATTRIBUTE_BLOCK_THREADS, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)                   \
     X(DRV_ATTRIBUTE_WARP_SIZE, CU_DEVICE_ATTRIBUTE_WARP_SIZE, 10)                                  \
-    X(DRV_ATTRIBUTE_MAX_PITCH, CU_DEVICE_ATTRIBUTE_MAX_PITCH, 11)                                  \
-    X(DRV_ATTRIBUTE_TEXTURE_ALIGNMENT, CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT, 14)                  \
     X(DRV_ATTRIBUTE_MULTIPROCESSORS, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                 \
     X(DRV_ATTRIBUTE_MAPS_HOST, CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY, 19)                        \
     X(DRV_ATTRIBUTE_UNIFIED_ADDRESSING, CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING, 41)                \
-    X(DRV_ATTRIBUTE_PITCH_ALIGNMENT, CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT, 51)              \
+    X(DRV_ATTRIBUTE_REGISTERS, CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED, 99)                    \
+    X(DRV_ATTRIBUTE_REGISTERS_READ_ONLY, CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED,    \
+      113)                                                                                         \
+    X(DRV_CONTEXT_SYNC_MEMOPS, CU_CTX_SYNC_MEMOPS, 0x80)                                           \
     X(DRV_POINTER_CONTEXT, CU_POINTER_ATTRIBUTE_CONTEXT, 1)                                        \
-    X(DRV_POINTER_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                                \
-    X(DRV_POINTER_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, 3)                          \
     X(DRV_POINTER_HOST_POINTER, CU_POINTER_ATTRIBUTE_HOST_POINTER, 4)                              \
-    X(DRV_POINTER_IS_MANAGED, CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)                                  \
-    X(DRV_POINTER_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)                          \
-    X(DRV_POINTER_RANGE_START, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)                          \
-    X(DRV_POINTER_RANGE_SIZE, CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12)                                 \
-    X(DRV_MEMORY_TYPE_HOST, CU_MEMORYTYPE_HOST, 1)                                                 \
-    X(DRV_MEMORY_TYPE_DEVICE, CU_MEMORYTYPE_DEVICE, 2)                                             \
+    X(DRV_ATTACH_HOST, CU_MEM_ATTACH_HOST, 2)                                                      \
+    X(DRV_LOCATION_HOST, CU_MEM_LOCATION_TYPE_HOST, 2)                                             \
     X(DRV_ACCESS_NONE, CU_MEM_ACCESS_FLAGS_PROT_NONE, 0)                                           \
     X(DRV_ACCESS_READ, CU_MEM_ACCESS_FLAGS_PROT_READ, 1)                                           \
     X(DRV_GRANULARITY_RECOMMENDED, CU_MEM_ALLOC_GRANULARITY_RECOMMENDED, 1)                        \
@@ -129,12 +125,13 @@ enum { DRV_EVERYDAY_CONSTANTS(DRV_DECLARE_CONSTANT) };
       (drv_address *address, size_t *pitch, size_t row_bytes, size_t rows, \
        unsigned element_size)) \
     X(host_alloc_default, cuMemAllocHost_v2, 12000, (void **ptr, size_t size)) \
-    X(address_range, cuMemGetAddressRange_v2, 12000, \
-      (drv_address *base, size_t *size, drv_address address)) \
+    X(prefetch_v2, cuMemPrefetchAsync_v2, 12020, \
+      (drv_address address, size_t size, drv_location location, unsigned flags, \
+       drv_stream stream)) \
+    X(advise_v2, cuMemAdvise_v2, 12020, \
+      (drv_address address, size_t size, int advice, drv_location location)) \
     X(get_access, cuMemGetAccess, 12000, \
       (unsigned long long *flags, const drv_location *location, drv_address address)) \
-    X(pointer_attributes, cuPointerGetAttributes, 12000, \
-      (unsigned count, int *attributes, void **values, drv_address address)) \
     X(upload, cuMemcpyHtoD_v2, 12000, (drv_address dst, const void *src, size_t size)) \
     X(download, cuMemcpyDtoH_v2, 12000, (void *dst, drv_address src, size_t size)) \
     X(device_copy, cuMemcpyDtoD_v2, 12000, (drv_address dst, drv_address src, size_t size)) \
@@ -144,11 +141,14 @@ enum { DRV_EVERYDAY_CONSTANTS(DRV_DECLARE_CONSTANT) };
       (void *dst, drv_address src, size_t size, drv_stream stream)) \
     X(device_copy_async, cuMemcpyDtoDAsync_v2, 12000, \
       (drv_address dst, drv_address src, size_t size, drv_stream stream)) \
+    X(copy_2d, cuMemcpy2D_v2, 12000, (const drv_copy_2d *copy)) \
+    X(copy_2d_unaligned, cuMemcpy2DUnaligned_v2, 12000, (const drv_copy_2d *copy)) \
+    X(copy_3d, cuMemcpy3D_v2, 12000, (const drv_copy_3d *copy)) \
+    X(fill_2d, cuMemsetD2D8_v2, 12000, \
+      (drv_address dst, size_t pitch, unsigned char value, size_t row_bytes, size_t rows)) \
     X(fill8, cuMemsetD8_v2, 12000, (drv_address dst, unsigned char value, size_t count)) \
     X(fill16, cuMemsetD16_v2, 12000, (drv_address dst, unsigned short value, size_t count)) \
     X(fill32, cuMemsetD32_v2, 12000, (drv_address dst, unsigned value, size_t count)) \
-    X(fill8_async, cuMemsetD8Async, 12000, \
-      (drv_address dst, unsigned char value, size_t count, drv_stream stream)) \
     X(fill16_async, cuMemsetD16Async, 12000, \
       (drv_address dst, unsigned short value, size_t count, drv_stream stream))
 
@@ -181,6 +181,15 @@ enum { DRV_EVERYDAY_CONSTANTS(DRV_DECLARE_CONSTANT) };
     X(cuMemcpyHtoDAsync_v2, _ptsz, drv_address, const void *, size_t, drv_stream) \
     X(cuMemcpyDtoHAsync_v2, _ptsz, void *, drv_address, size_t, drv_stream) \
     X(cuMemcpyDtoDAsync_v2, _ptsz, drv_address, drv_address, size_t, drv_stream) \
+    X(cuMemcpy2D_v2, _ptds, const drv_copy_2d *) \
+    X(cuMemcpy2DUnaligned_v2, _ptds, const drv_copy_2d *) \
+    X(cuMemcpy3D_v2, _ptds, const drv_copy_3d *) \
+    X(cuMemcpy2DAsync_v2, _ptsz, const drv_copy_2d *, drv_stream) \
+    X(cuMemcpy3DAsync_v2, _ptsz, const drv_copy_3d *, drv_stream) \
+    X(cuMemPrefetchAsync, _ptsz, drv_address, size_t, int, drv_stream) \
+    X(cuMemPrefetchAsync_v2, _ptsz, drv_address, size_t, drv_location, unsigned, drv_stream) \
+    X(cuMemsetD2D8_v2, _ptds, drv_address, size_t, unsigned char, size_t, size_t) \
+    X(cuMemsetD2D8Async, _ptsz, drv_address, size_t, unsigned char, size_t, size_t, drv_stream) \
     X(cuMemsetD8_v2, _ptds, drv_address, unsigned char, size_t) \
     X(cuMemsetD16_v2, _ptds, drv_address, unsigned short, size_t) \
     X(cuMemsetD32_v2, _ptds, drv_address, unsigned, size_t) \

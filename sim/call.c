@@ -144,6 +144,9 @@ void cairn_sim_get_counts(cairn_sim_counts *counts) {
         .mappings = RELAXED_LOAD(live.mappings),
         .physical_handles = RELAXED_LOAD(live.physical_handles),
         .plain_allocations = RELAXED_LOAD(live.plain_allocations),
+        .registrations = RELAXED_LOAD(live.registrations),
+        .pinned_bytes = RELAXED_LOAD(live.pinned_bytes),
+        .managed_bytes = RELAXED_LOAD(live.managed_bytes),
     };
     for (int which = 0; which < CALL_COUNT; which++) {
         counts->calls += RELAXED_LOAD(calls_made[which]);

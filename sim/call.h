@@ -76,6 +76,9 @@ typedef struct live_counts {
     _Atomic uint64_t mappings;
     _Atomic uint64_t physical_handles;
     _Atomic uint64_t plain_allocations;
+    _Atomic uint64_t registrations;
+    _Atomic uint64_t pinned_bytes;
+    _Atomic uint64_t managed_bytes;
 } live_counts;
 
 extern live_counts live;

@@ -17,7 +17,7 @@ typedef struct sim_context {
     unsigned retains;
     drv_result error; /* an illegal address, which lasts until the context ends */
     list frontier;    /* the last work of each busy stream, destroyed ones too */
-    list allocations; /* plain and pinned */
+    list allocations; /* all of its memory, registrations too */
     list peers;       /* contexts whose plain memory this one reaches */
 } sim_context;
 

@@ -16,6 +16,9 @@ typedef struct cairn_sim_counts {
     uint64_t mappings;
     uint64_t physical_handles;
     uint64_t plain_allocations;
+    uint64_t registrations;
+    uint64_t pinned_bytes; /* registered and allocated; this and the next as they were asked for */
+    uint64_t managed_bytes;
 } cairn_sim_counts;
 
 /* Makes a later call return `result` and do nothing else: the one after `skip` more calls, or

@@ -3,10 +3,9 @@
 #include "context.h"
 #include "settings.h"
 
-#include <limits.h>
 #include <stdio.h>
 
-enum { ATTRIBUTE_LIMIT = 160 };
+enum { ATTRIBUTE_LIMIT = 160, FIRST_VERSION_WITH_NUMA = 12020 };
 
 static sim_settings settings;
 static size_t used_memory[MAX_DEVICES];
@@ -101,23 +100,38 @@ drv_result cuDeviceTotalMem_v2(size_t *bytes, int device) {
     return DRV_SUCCESS;
 }
 
-drv_result cuDeviceGetAttribute(int *value, int attribute, int device) {
+static int attribute_value(int attribute) {
     static const int values[ATTRIBUTE_LIMIT] = {
         [DRV_ATTRIBUTE_MAJOR] = 9,
         [DRV_ATTRIBUTE_BLOCK_THREADS] = 1024,
         [DRV_ATTRIBUTE_WARP_SIZE] = 32,
         [DRV_ATTRIBUTE_MULTIPROCESSORS] = 132,
-        [DRV_ATTRIBUTE_MAX_PITCH] = INT_MAX,
+        [DRV_ATTRIBUTE_MAX_PITCH] = MAX_PITCH,
         [DRV_ATTRIBUTE_TEXTURE_ALIGNMENT] = PITCH_MULTIPLE,
         [DRV_ATTRIBUTE_PITCH_ALIGNMENT] = 32,
         [DRV_ATTRIBUTE_MAPS_HOST] = 1,
         [DRV_ATTRIBUTE_UNIFIED_ADDRESSING] = 1,
+        [DRV_ATTRIBUTE_MANAGED] = 1,
+        [DRV_ATTRIBUTE_CONCURRENT_MANAGED] = 1,
+        [DRV_ATTRIBUTE_REGISTERS] = 1,
+        [DRV_ATTRIBUTE_REGISTERS_READ_ONLY] = 1,
     };
+    switch (attribute) {
+    case DRV_ATTRIBUTE_VIRTUAL_MEMORY:
+        return settings.virtual_memory;
+    case DRV_ATTRIBUTE_SAME_REGISTERED_ADDRESS:
+        return settings.same_registered_address;
+    default:
+        return values[attribute];
+    }
+}
+
+drv_result cuDeviceGetAttribute(int *value, int attribute, int device) {
     ENTER(cuDeviceGetAttribute);
     REQUIRE(value && attribute > 0 && attribute < ATTRIBUTE_LIMIT);
+    REQUIRE(attribute != DRV_ATTRIBUTE_NUMA_NODE || settings.version >= FIRST_VERSION_WITH_NUMA);
     TRY(device_check(device));
-    *value =
-        attribute == DRV_ATTRIBUTE_VIRTUAL_MEMORY ? settings.virtual_memory : values[attribute];
+    *value = attribute_value(attribute);
     return DRV_SUCCESS;
 }
 

@@ -5,9 +5,11 @@
 #include "base/size.h"
 #include "call.h"
 
+#include <limits.h>
+
 #define GRANULE (2 * MIB)
 
-enum { PITCH_MULTIPLE = 512 };
+enum { PITCH_MULTIPLE = 512, MAX_PITCH = INT_MAX };
 
 drv_result device_check(int device);
 bool devices_have_virtual_memory(void);

@@ -54,6 +54,10 @@ bool list_remove(list *items, const void *item) {
     return place != NULL;
 }
 
+void *list_remove_at(list *items, size_t index) {
+    return items->items[index] = items->items[--items->count];
+}
+
 void *list_last(const list *items) {
     return items->count ? items->items[items->count - 1] : NULL;
 }

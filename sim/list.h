@@ -26,6 +26,9 @@ void list_merge(list *items, const list *more);
 /* The last item takes its place. Returns whether it was there. */
 bool list_remove(list *items, const void *item);
 
+/* In constant time. Returns the item that was last, whose place is now `index`. */
+void *list_remove_at(list *items, size_t index);
+
 /* NULL if the list is empty. */
 void *list_last(const list *items);
 

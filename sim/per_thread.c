@@ -7,6 +7,7 @@
 #define PARAMETERS_2(A, B) A a, B b
 #define PARAMETERS_3(A, B, C) A a, B b, C c
 #define PARAMETERS_4(A, B, C, D) A a, B b, C c, D d
+#define PARAMETERS_5(A, B, C, D, E) A a, B b, C c, D d, E e
 #define PARAMETERS_6(A, B, C, D, E, F) A a, B b, C c, D d, E e, F f
 #define PARAMETERS_7(A, B, C, D, E, F, G) A a, B b, C c, D d, E e, F f, G g
 
@@ -14,6 +15,7 @@
 #define ARGUMENTS_2 a, b
 #define ARGUMENTS_3 a, b, c
 #define ARGUMENTS_4 a, b, c, d
+#define ARGUMENTS_5 a, b, c, d, e
 #define ARGUMENTS_6 a, b, c, d, e, f
 #define ARGUMENTS_7 a, b, c, d, e, f, g
 

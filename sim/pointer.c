@@ -18,17 +18,22 @@ typedef struct pointer_facts {
 
 static pointer_facts facts_about(drv_address address) {
     const sim_region *memory = memory_at(address);
-    if (!memory) {
+    const sim_region *range = region_overlapping(address, 1);
+    if (!range) {
         return (pointer_facts){0};
     }
-    const sim_region *range = region_overlapping(address, 1);
-    const bool pinned = memory->kind == REGION_PINNED;
+    if (!memory) {
+        return (pointer_facts){.range_start = range->base, .range_size = range->size};
+    }
+    const bool pinned = region_is_pinned(memory);
+    const bool managed = memory->kind == REGION_MANAGED;
     return (pointer_facts){
         .context = memory->context ? handle_of(memory->context) : NULL,
         .memory_type = pinned ? DRV_MEMORY_TYPE_HOST : DRV_MEMORY_TYPE_DEVICE,
+        .is_managed = managed,
         .device = memory->device,
         .device_pointer = address,
-        .host_pointer = pinned ? host_pointer(address) : NULL,
+        .host_pointer = pinned || managed ? host_pointer(address) : NULL,
         .buffer_id = memory->buffer_id,
         .range_start = range->base,
         .range_size = range->size,
@@ -98,7 +103,7 @@ drv_result cuMemGetAddressRange_v2(drv_address *base, size_t *size, drv_address 
 drv_result cuMemHostGetDevicePointer_v2(drv_address *address, void *ptr, unsigned flags) {
     ENTER(cuMemHostGetDevicePointer_v2);
     const pointer_facts facts = facts_about((uintptr_t)ptr);
-    REQUIRE(address && flags == 0 && facts.host_pointer);
+    REQUIRE(address && flags == 0 && facts.memory_type == DRV_MEMORY_TYPE_HOST);
     *address = facts.device_pointer;
     return DRV_SUCCESS;
 }

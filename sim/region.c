@@ -69,7 +69,11 @@ bool memory_is_reachable(const sim_context *context, drv_address base, size_t si
     if (outer && outer->kind == REGION_RESERVATION) {
         return mappings_are_reachable(context->device, base, size, write);
     }
-    return region_holds(outer, base, size) &&
-           (outer->kind == REGION_PINNED || outer->device == context->device ||
-            list_has(&context->peers, outer->context));
+    if (!region_holds(outer, base, size)) {
+        return false;
+    }
+    if (outer->kind == REGION_PLAIN) {
+        return outer->device == context->device || list_has(&context->peers, outer->context);
+    }
+    return !write || !(outer->flags & DRV_REGISTER_READ_ONLY);
 }

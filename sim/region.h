@@ -7,7 +7,9 @@
 
 typedef enum region_kind {
     REGION_PLAIN,
+    REGION_MANAGED,
     REGION_PINNED,
+    REGION_REGISTERED, /* pinned memory that is the program's own */
     REGION_RESERVATION,
     REGION_MAPPING /* inside a reservation; no other regions overlap */
 } region_kind;
@@ -18,8 +20,10 @@ typedef struct sim_region {
     size_t size; /* as it was asked for */
     drv_id buffer_id;
     int device;
-    sim_context *context; /* plain and pinned memory only */
-    bool registered;      /* pinned memory that is the program's own */
+    sim_context *context;      /* NULL for virtual memory */
+    size_t index;              /* among the context's allocations */
+    unsigned flags;            /* of a registration */
+    struct sim_advice *advice; /* on managed memory; may be NULL */
 
     struct sim_physical *physical; /* this and the rest: mappings only */
     uint64_t readers;              /* a bit for each device */
@@ -41,6 +45,10 @@ sim_region *memory_at(drv_address address);
 
 static inline drv_address region_end(const sim_region *region) {
     return region->base + region->size;
+}
+
+static inline bool region_is_pinned(const sim_region *region) {
+    return region->kind == REGION_PINNED || region->kind == REGION_REGISTERED;
 }
 
 static inline bool region_holds(const sim_region *region, drv_address base, size_t size) {

@@ -31,7 +31,7 @@ drv_result stream_find_usable(drv_stream handle, sim_stream **found);
 /* Orders `work` as the stream's last and starts it. The stream takes the caller's reference. */
 void stream_append(sim_stream *stream, sim_work *work);
 
-/* Appends the action, or captures it. */
+/* Appends the action, or captures it. Outside a capture, NULL appends a marker. */
 void stream_submit(sim_stream *stream, const sim_action *action);
 
 /* A legacy or per-thread stream, which has no handle; stream_renew gives it an id. */

@@ -14,6 +14,8 @@ static sim_work *first_ready;
 static sim_work *last_ready;
 static unsigned idle_workers;
 
+static list pending_transfers;
+
 static pthread_cond_t work_ready = PTHREAD_COND_INITIALIZER;
 static pthread_cond_t work_done = PTHREAD_COND_INITIALIZER;
 
@@ -64,6 +66,10 @@ static void finish(sim_work *finished) {
         work->done_at = milliseconds_now();
         if (work->context) {
             list_remove(&work->context->frontier, work);
+        }
+        if (work->action.kind == ACTION_TRANSFER) {
+            sim_work *moved = list_remove_at(&pending_transfers, work->index);
+            moved->index = work->index;
         }
         for (size_t i = 0; i < work->dependents.count; i++) {
             meet_dependency(work->dependents.items[i], &finished);
@@ -127,6 +133,10 @@ sim_work *work_create(sim_context *context, const sim_action *action) {
     work->context = context;
     work->references = 2; /* the caller's, and its own until it is done */
     work->unmet = 1;
+    if (work->action.kind == ACTION_TRANSFER) {
+        work->index = pending_transfers.count;
+        list_add(&pending_transfers, work);
+    }
     return work;
 }
 
@@ -153,6 +163,16 @@ void work_wait(sim_work *work) {
         pthread_cond_wait(&work_done, &sim_lock);
     }
     work_release(work);
+}
+
+bool work_pending_on(drv_address base, size_t size) {
+    for (size_t i = 0; i < pending_transfers.count; i++) {
+        const sim_work *work = pending_transfers.items[i];
+        if (transfer_uses(&work->action.transfer, base, size)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 bool work_is_done(const sim_work *work) {

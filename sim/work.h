@@ -36,6 +36,7 @@ typedef struct sim_work {
     unsigned references;
     unsigned unmet; /* earlier work that is not done, plus one until it is started */
     bool awaited;
+    size_t index; /* among the pending transfers, if it is one */
     list dependents;
     struct sim_work *next;
 } sim_work;
@@ -50,6 +51,9 @@ void work_start(sim_work *work);
 
 /* Lets go of the lock while it waits: whatever was looked up before may be gone after. */
 void work_wait(sim_work *work);
+
+/* Whether a copy or fill that is not done reads or writes this allocation or registration. */
+bool work_pending_on(drv_address base, size_t size);
 
 /* NULL counts as done, and may be released. */
 bool work_is_done(const sim_work *work);

@@ -24,16 +24,38 @@ typedef void (*drv_host_function)(void *user);
     X(DRV_OUT_OF_MEMORY, CUDA_ERROR_OUT_OF_MEMORY, 2)                                              \
     X(DRV_DEINITIALIZED, CUDA_ERROR_DEINITIALIZED, 4)                                              \
     X(DRV_NO_DEVICE, CUDA_ERROR_NO_DEVICE, 100)                                                    \
+    X(DRV_INVALID_DEVICE, CUDA_ERROR_INVALID_DEVICE, 101)                                          \
     X(DRV_INVALID_CONTEXT, CUDA_ERROR_INVALID_CONTEXT, 201)                                        \
     X(DRV_NOT_READY, CUDA_ERROR_NOT_READY, 600)                                                    \
     X(DRV_PEER_ALREADY_ENABLED, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, 704)                       \
     X(DRV_CONTEXT_DESTROYED, CUDA_ERROR_CONTEXT_IS_DESTROYED, 709)                                 \
+    X(DRV_ALREADY_REGISTERED, CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712)                      \
+    X(DRV_NOT_REGISTERED, CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED, 713)                              \
+    X(DRV_NOT_PERMITTED, CUDA_ERROR_NOT_PERMITTED, 800)                                            \
+    X(DRV_NOT_SUPPORTED, CUDA_ERROR_NOT_SUPPORTED, 801)                                            \
     X(DRV_CAPTURE_UNSUPPORTED, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, 900)                         \
     X(DRV_CAPTURE_IMPLICIT, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, 906)                               \
+    X(DRV_ATTRIBUTE_MAX_PITCH, CU_DEVICE_ATTRIBUTE_MAX_PITCH, 11)                                  \
+    X(DRV_ATTRIBUTE_TEXTURE_ALIGNMENT, CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT, 14)                  \
+    X(DRV_ATTRIBUTE_PITCH_ALIGNMENT, CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT, 51)              \
     X(DRV_ATTRIBUTE_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                       \
     X(DRV_ATTRIBUTE_MINOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                       \
+    X(DRV_ATTRIBUTE_MANAGED, CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, 83)                               \
+    X(DRV_ATTRIBUTE_CONCURRENT_MANAGED, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, 89)         \
+    X(DRV_ATTRIBUTE_SAME_REGISTERED_ADDRESS,                                                       \
+      CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM, 91)                             \
     X(DRV_ATTRIBUTE_VIRTUAL_MEMORY, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 102)  \
+    X(DRV_ATTRIBUTE_NUMA_NODE, CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID, 134)                              \
+    X(DRV_POINTER_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                                \
+    X(DRV_POINTER_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, 3)                          \
     X(DRV_POINTER_BUFFER_ID, CU_POINTER_ATTRIBUTE_BUFFER_ID, 7)                                    \
+    X(DRV_POINTER_IS_MANAGED, CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)                                  \
+    X(DRV_POINTER_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)                          \
+    X(DRV_POINTER_RANGE_START, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)                          \
+    X(DRV_POINTER_RANGE_SIZE, CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12)                                 \
+    X(DRV_MEMORY_TYPE_HOST, CU_MEMORYTYPE_HOST, 1)                                                 \
+    X(DRV_MEMORY_TYPE_DEVICE, CU_MEMORYTYPE_DEVICE, 2)                                             \
+    X(DRV_MEMORY_TYPE_UNIFIED, CU_MEMORYTYPE_UNIFIED, 4)                                           \
     X(DRV_STREAM_NON_BLOCKING, CU_STREAM_NON_BLOCKING, 1)                                          \
     X(DRV_EVENT_DISABLE_TIMING, CU_EVENT_DISABLE_TIMING, 2)                                        \
     X(DRV_CAPTURE_NONE, CU_STREAM_CAPTURE_STATUS_NONE, 0)                                          \
@@ -42,7 +64,19 @@ typedef void (*drv_host_function)(void *user);
     X(DRV_USER_OBJECT_NO_SYNC, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC, 1)                               \
     X(DRV_USER_OBJECT_MOVE, CU_GRAPH_USER_OBJECT_MOVE, 1)                                          \
     X(DRV_ALLOCATION_PINNED, CU_MEM_ALLOCATION_TYPE_PINNED, 1)                                     \
+    X(DRV_HOST_ALLOC_PORTABLE, CU_MEMHOSTALLOC_PORTABLE, 1)                                        \
+    X(DRV_HOST_ALLOC_DEVICE_MAP, CU_MEMHOSTALLOC_DEVICEMAP, 2)                                     \
+    X(DRV_REGISTER_PORTABLE, CU_MEMHOSTREGISTER_PORTABLE, 1)                                       \
     X(DRV_REGISTER_DEVICE_MAP, CU_MEMHOSTREGISTER_DEVICEMAP, 2)                                    \
+    X(DRV_REGISTER_READ_ONLY, CU_MEMHOSTREGISTER_READ_ONLY, 8)                                     \
+    X(DRV_ATTACH_GLOBAL, CU_MEM_ATTACH_GLOBAL, 1)                                                  \
+    X(DRV_DEVICE_HOST, CU_DEVICE_CPU, -1)                                                          \
+    X(DRV_ADVISE_READ_MOSTLY, CU_MEM_ADVISE_SET_READ_MOSTLY, 1)                                    \
+    X(DRV_ADVISE_NO_READ_MOSTLY, CU_MEM_ADVISE_UNSET_READ_MOSTLY, 2)                               \
+    X(DRV_ADVISE_PREFER, CU_MEM_ADVISE_SET_PREFERRED_LOCATION, 3)                                  \
+    X(DRV_ADVISE_NO_PREFER, CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION, 4)                             \
+    X(DRV_ADVISE_ACCESSED_BY, CU_MEM_ADVISE_SET_ACCESSED_BY, 5)                                    \
+    X(DRV_ADVISE_NO_ACCESSED_BY, CU_MEM_ADVISE_UNSET_ACCESSED_BY, 6)                               \
     X(DRV_LOCATION_DEVICE, CU_MEM_LOCATION_TYPE_DEVICE, 1)                                         \
     X(DRV_ACCESS_READ_WRITE, CU_MEM_ACCESS_FLAGS_PROT_READWRITE, 3)                                \
     X(DRV_GRANULARITY_MINIMUM, CU_MEM_ALLOC_GRANULARITY_MINIMUM, 0)
@@ -67,6 +101,59 @@ typedef struct drv_access {
     drv_location location;
     int flags;
 } drv_access;
+
+/* A side of type DRV_MEMORY_TYPE_HOST has its address in `host`; the others, in `device`. */
+typedef struct drv_copy_2d {
+    size_t src_x;
+    size_t src_y;
+    int src_type;
+    const void *src_host;
+    drv_address src_device;
+    void *src_array;
+    size_t src_pitch;
+
+    size_t dst_x;
+    size_t dst_y;
+    int dst_type;
+    void *dst_host;
+    drv_address dst_device;
+    void *dst_array;
+    size_t dst_pitch;
+
+    size_t row_bytes;
+    size_t rows;
+} drv_copy_2d;
+
+/* `src_rows` and `dst_rows` are the rows from one slice of the whole volume to the next. */
+typedef struct drv_copy_3d {
+    size_t src_x;
+    size_t src_y;
+    size_t src_z;
+    size_t src_level;
+    int src_type;
+    const void *src_host;
+    drv_address src_device;
+    void *src_array;
+    void *src_reserved;
+    size_t src_pitch;
+    size_t src_rows;
+
+    size_t dst_x;
+    size_t dst_y;
+    size_t dst_z;
+    size_t dst_level;
+    int dst_type;
+    void *dst_host;
+    drv_address dst_device;
+    void *dst_array;
+    void *dst_reserved;
+    size_t dst_pitch;
+    size_t dst_rows;
+
+    size_t row_bytes;
+    size_t rows;
+    size_t slices;
+} drv_copy_3d;
 
 /* X(our name, exported name, first driver version that we expect it in, parameters) */
 // clang-format off
@@ -116,17 +203,33 @@ typedef struct drv_access {
     X(memory_free, cuMemFree_v2, 12000, (drv_address address)) \
     X(host_alloc, cuMemHostAlloc, 12000, (void **ptr, size_t size, unsigned flags)) \
     X(host_free, cuMemFreeHost, 12000, (void *ptr)) \
+    X(managed_alloc, cuMemAllocManaged, 12000, (drv_address *address, size_t size, unsigned flags)) \
+    X(prefetch, cuMemPrefetchAsync, 12000, \
+      (drv_address address, size_t size, int device, drv_stream stream)) \
+    X(advise, cuMemAdvise, 12000, (drv_address address, size_t size, int advice, int device)) \
+    X(stream_query, cuStreamQuery, 12000, (drv_stream stream)) \
     X(stream_synchronize, cuStreamSynchronize, 12000, (drv_stream stream)) \
     X(copy_async, cuMemcpyAsync, 12000, \
       (drv_address dst, drv_address src, size_t size, drv_stream stream)) \
+    X(copy_2d_async, cuMemcpy2DAsync_v2, 12000, (const drv_copy_2d *copy, drv_stream stream)) \
+    X(copy_3d_async, cuMemcpy3DAsync_v2, 12000, (const drv_copy_3d *copy, drv_stream stream)) \
+    X(fill8_async, cuMemsetD8Async, 12000, \
+      (drv_address dst, unsigned char value, size_t count, drv_stream stream)) \
     X(fill32_async, cuMemsetD32Async, 12000, \
       (drv_address dst, unsigned value, size_t count, drv_stream stream)) \
+    X(fill_2d_async, cuMemsetD2D8Async, 12000, \
+      (drv_address dst, size_t pitch, unsigned char value, size_t row_bytes, size_t rows, \
+       drv_stream stream)) \
     X(host_device_pointer, cuMemHostGetDevicePointer_v2, 12000, \
       (drv_address *address, void *ptr, unsigned flags)) \
     X(host_register, cuMemHostRegister_v2, 12000, (void *ptr, size_t size, unsigned flags)) \
     X(host_unregister, cuMemHostUnregister, 12000, (void *ptr)) \
     X(pointer_attribute, cuPointerGetAttribute, 12000, \
       (void *value, int attribute, drv_address address)) \
+    X(pointer_attributes, cuPointerGetAttributes, 12000, \
+      (unsigned count, int *attributes, void **values, drv_address address)) \
+    X(address_range, cuMemGetAddressRange_v2, 12000, \
+      (drv_address *base, size_t *size, drv_address address)) \
     X(granularity, cuMemGetAllocationGranularity, 12000, \
       (size_t *granularity, const drv_memory_properties *properties, int option)) \
     X(address_reserve, cuMemAddressReserve, 12000, \

@@ -36,6 +36,8 @@ template <class Result, class... Parameters> struct our_form<Result(Parameters..
 WE_WRITE(CUmemLocation, drv_location);
 WE_WRITE(CUmemAllocationProp, drv_memory_properties);
 WE_WRITE(CUmemAccessDesc, drv_access);
+WE_WRITE(CUDA_MEMCPY2D, drv_copy_2d);
+WE_WRITE(CUDA_MEMCPY3D, drv_copy_3d);
 WE_WRITE(CUexecAffinityParam, void);
 WE_WRITE(CUctxCreateParams, void);
 WE_WRITE(CUgraphEdgeData, void);
@@ -77,6 +79,39 @@ void layouts() {
     CHECK_MEMBER(drv_access, flags, CUmemAccessDesc, flags);
 }
 
+#define CHECK_PLANE(our_struct, their_struct, side)                                                \
+    CHECK_MEMBER(our_struct, side##_x, their_struct, side##XInBytes);                              \
+    CHECK_MEMBER(our_struct, side##_y, their_struct, side##Y);                                     \
+    CHECK_MEMBER(our_struct, side##_type, their_struct, side##MemoryType);                         \
+    CHECK_MEMBER(our_struct, side##_host, their_struct, side##Host);                               \
+    CHECK_MEMBER(our_struct, side##_device, their_struct, side##Device);                           \
+    CHECK_MEMBER(our_struct, side##_array, their_struct, side##Array);                             \
+    CHECK_MEMBER(our_struct, side##_pitch, their_struct, side##Pitch)
+
+#define CHECK_VOLUME(side, reserved)                                                               \
+    CHECK_PLANE(drv_copy_3d, CUDA_MEMCPY3D, side);                                                 \
+    CHECK_MEMBER(drv_copy_3d, side##_z, CUDA_MEMCPY3D, side##Z);                                   \
+    CHECK_MEMBER(drv_copy_3d, side##_level, CUDA_MEMCPY3D, side##LOD);                             \
+    CHECK_MEMBER(drv_copy_3d, side##_reserved, CUDA_MEMCPY3D, reserved);                           \
+    CHECK_MEMBER(drv_copy_3d, side##_rows, CUDA_MEMCPY3D, side##Height)
+
+// NOLINTBEGIN(bugprone-sizeof-expression): the size of the pointer is what is compared
+void copy_layouts() {
+    CHECK_STRUCT(drv_copy_2d, CUDA_MEMCPY2D);
+    CHECK_PLANE(drv_copy_2d, CUDA_MEMCPY2D, src);
+    CHECK_PLANE(drv_copy_2d, CUDA_MEMCPY2D, dst);
+    CHECK_MEMBER(drv_copy_2d, row_bytes, CUDA_MEMCPY2D, WidthInBytes);
+    CHECK_MEMBER(drv_copy_2d, rows, CUDA_MEMCPY2D, Height);
+
+    CHECK_STRUCT(drv_copy_3d, CUDA_MEMCPY3D);
+    CHECK_VOLUME(src, reserved0);
+    CHECK_VOLUME(dst, reserved1);
+    CHECK_MEMBER(drv_copy_3d, row_bytes, CUDA_MEMCPY3D, WidthInBytes);
+    CHECK_MEMBER(drv_copy_3d, rows, CUDA_MEMCPY3D, Height);
+    CHECK_MEMBER(drv_copy_3d, slices, CUDA_MEMCPY3D, Depth);
+}
+// NOLINTEND(bugprone-sizeof-expression)
+
 #define CHECK_SIGNATURE(exported, parameters)                                                      \
     if (!matches<decltype(exported), drv_result parameters>) {                                     \
         fail_test(__FILE__, __LINE__, "%s does not take %s", #exported, #parameters);              \
@@ -108,6 +143,8 @@ void first_versions() {
     CHECK_SINCE(cuStreamGetId, , 12000);
     CHECK_SINCE(cuGetProcAddress, _v2, 12000);
     CHECK_SINCE(cuCtxCreate, _v3, 11040);
+    CHECK_SINCE(cuMemAdvise, _v2, 12020);
+    CHECK_SINCE(cuMemPrefetchAsync, _v2, 12020);
     CHECK_SINCE(cuStreamGetCaptureInfo, _v3, 12030);
     CHECK_SINCE(cuCtxRecordEvent, , 12050);
     CHECK_SINCE(cuCtxCreate, _v4, 12050);
@@ -119,5 +156,5 @@ void first_versions() {
 
 } // namespace
 
-RUN_TESTS(TEST(constants), TEST(layouts), TEST(names_and_signatures),
+RUN_TESTS(TEST(constants), TEST(layouts), TEST(copy_layouts), TEST(names_and_signatures),
           TEST(a_wrong_signature_is_noticed), TEST(first_versions))

@@ -52,6 +52,7 @@ static void upload_compute_download(void) {
     OK(cuEventCreate(&end, CU_EVENT_DEFAULT));
 
     OK(cuMemcpyHtoD(values, input, sizeof input));
+    OK(cuStreamSynchronize(NULL));
     OK(cuEventRecord(start, stream));
     OK(cuMemsetD32Async(values, 21, 1, stream));
     OK(cuLaunchHostFunc(stream, double_all, (void *)values));
