@@ -63,7 +63,7 @@ function(report_missing reason)
   endforeach()
 endfunction()
 
-foreach(family pool heap driver)
+foreach(family pool heap host driver)
   add_subdirectory(${family} EXCLUDE_FROM_ALL)
 endforeach()
 
