@@ -77,7 +77,10 @@ static drv_result pick(drv_address base, size_t size, selection *picked) {
 }
 
 static drv_result check_processor(int device) {
-    return device == DRV_DEVICE_HOST ? DRV_SUCCESS : device_check(device);
+    if (device < 0) {
+        return device == DRV_DEVICE_HOST ? DRV_SUCCESS : DRV_INVALID_DEVICE;
+    }
+    return device_check(device);
 }
 
 /* DRV_DEVICE_NONE for the kinds of location that the simulator lacks. */

@@ -188,6 +188,10 @@ static void use_memory(const scene *now) {
     EXPECT_HARMLESS(cu.memory_free(base));
     EXPECT_HARMLESS(cu.host_alloc(&pinned, KIB, 0));
     EXPECT_HARMLESS(cu.pointer_attribute(&id, DRV_POINTER_BUFFER_ID, (uintptr_t)pinned));
+    EXPECT_HARMLESS(cu.pointer_attributes(1, (int[]){DRV_POINTER_BUFFER_ID}, (void *[]){&id},
+                                          (uintptr_t)pinned));
+    EXPECT_HARMLESS(register_range(create_pages(GRANULE), GRANULE));
+    EXPECT_HARMLESS(cu.managed_alloc(&base, GRANULE, DRV_ATTACH_GLOBAL));
     EXPECT_HARMLESS(cu.address_reserve(&base, GRANULE, 0, 0, 0));
     EXPECT_HARMLESS(cu.memory_create(&memory, GRANULE, &properties, 0));
     EXPECT_HARMLESS(cu.map(base, GRANULE, 0, memory, 0));

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -146,6 +147,32 @@ drv_address create_buffer(size_t size) {
     return buffer;
 }
 
+void *create_pinned(size_t size) {
+    void *pinned = NULL;
+    MUST(cu.host_alloc(&pinned, size, DRV_HOST_ALLOC_PORTABLE | DRV_HOST_ALLOC_DEVICE_MAP));
+    return pinned;
+}
+
+void *create_managed(size_t size) {
+    drv_address managed = 0;
+    MUST(cu.managed_alloc(&managed, size, DRV_ATTACH_GLOBAL));
+    return (void *)(uintptr_t)managed;
+}
+
+char *create_pages(size_t size) {
+    char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(pages != MAP_FAILED);
+    return pages;
+}
+
+size_t page_size(void) {
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+drv_result register_range(void *ptr, size_t size) {
+    return cu.host_register(ptr, size, DRV_REGISTER_PORTABLE | DRV_REGISTER_DEVICE_MAP);
+}
+
 drv_event record_on(drv_stream stream) {
     drv_event event = create_event();
     MUST(cu.event_record(event, stream));
@@ -181,6 +208,57 @@ long long word_at(drv_address address) {
     unsigned word = 0;
     const drv_result result = cu.download(&word, address, sizeof word);
     return result == DRV_SUCCESS ? (long long)word : -result;
+}
+
+long long memory_type(drv_address address) {
+    unsigned type = 0;
+    const drv_result result = cu.pointer_attribute(&type, DRV_POINTER_MEMORY_TYPE, address);
+    return result == DRV_SUCCESS ? (long long)type : -result;
+}
+
+long long device_attribute(int attribute) {
+    int value = 0;
+    const drv_result result = cu.device_attribute(&value, attribute, 0);
+    return result == DRV_SUCCESS ? value : -result;
+}
+
+int range_attribute(int attribute, const void *ptr, size_t size) {
+    int value = 0;
+    const drv_result result =
+        cu.range_attribute(&value, sizeof value, attribute, (uintptr_t)ptr, size);
+    return result == DRV_SUCCESS ? value : DRV_UNKNOWN;
+}
+
+drv_copy_3d packed_box(drv_address dst, drv_address src, size_t row_bytes, size_t rows,
+                       size_t slices) {
+    return (drv_copy_3d){.src_type = DRV_MEMORY_TYPE_UNIFIED,
+                         .src_device = src,
+                         .src_pitch = row_bytes,
+                         .src_rows = rows,
+                         .dst_type = DRV_MEMORY_TYPE_UNIFIED,
+                         .dst_device = dst,
+                         .dst_pitch = row_bytes,
+                         .dst_rows = rows,
+                         .row_bytes = row_bytes,
+                         .rows = rows,
+                         .slices = slices};
+}
+
+drv_copy_2d first_slice(const drv_copy_3d *box) {
+    return (drv_copy_2d){.src_x = box->src_x,
+                         .src_y = box->src_y,
+                         .src_type = box->src_type,
+                         .src_host = box->src_host,
+                         .src_device = box->src_device,
+                         .src_pitch = box->src_pitch,
+                         .dst_x = box->dst_x,
+                         .dst_y = box->dst_y,
+                         .dst_type = box->dst_type,
+                         .dst_host = box->dst_host,
+                         .dst_device = box->dst_device,
+                         .dst_pitch = box->dst_pitch,
+                         .row_bytes = box->row_bytes,
+                         .rows = box->rows};
 }
 
 typedef struct errand {

@@ -74,6 +74,15 @@ void settle(void);
 drv_stream create_stream(unsigned flags);
 drv_event create_event(void);
 drv_address create_buffer(size_t size);
+void *create_pinned(size_t size);
+void *create_managed(size_t size);
+
+/* Fresh pageable memory, at the start of a page and untouched. */
+char *create_pages(size_t size);
+size_t page_size(void);
+
+/* Registers as the library does: portable and mapped. */
+drv_result register_range(void *ptr, size_t size);
 
 /* A new event, recorded on the stream. */
 drv_event record_on(drv_stream stream);
@@ -86,6 +95,18 @@ bool stays_pending(drv_event event);
 long long stream_id(drv_stream stream);
 long long capture_status(drv_stream stream);
 long long word_at(drv_address address);
+long long memory_type(drv_address address);
+long long device_attribute(int attribute);
+
+/* One number about managed memory, or DRV_UNKNOWN if the call fails. */
+int range_attribute(int attribute, const void *ptr, size_t size);
+
+/* A copy between packed volumes, whose kinds the driver works out. */
+drv_copy_3d packed_box(drv_address dst, drv_address src, size_t row_bytes, size_t rows,
+                       size_t slices);
+
+/* The same copy in the 2D form, which has the first slice only. */
+drv_copy_2d first_slice(const drv_copy_3d *box);
 
 /* Runs the function on a new thread, which has no current context, and waits for it. */
 void on_other_thread(void (*function)(void *), void *argument);

@@ -7,12 +7,6 @@ static bool is_taken_since(size_t free_before) {
     return free_bytes() + (NOTICEABLE / 2) < free_before;
 }
 
-static long long memory_type(drv_address address) {
-    unsigned type = 0;
-    const drv_result result = cu.pointer_attribute(&type, DRV_POINTER_MEMORY_TYPE, address);
-    return result == DRV_SUCCESS ? (long long)type : -result;
-}
-
 /* ---- Plain memory ---- */
 
 static void allocations_are_checked(void) {

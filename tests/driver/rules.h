@@ -15,6 +15,19 @@ void plain_memory_and_copies(void);
 void virtual_memory(void);
 void remapping_under_pending_work(void);
 
+/* copy_rules.c */
+void copies_between_all_kinds(void);
+void pitched_copies(void);
+
+/* host_rules.c */
+void registration(void);
+void registration_ends_with_its_context(void);
+void read_only_registration(void);
+void managed_memory(void);
+
+/* pointer_rules.c */
+void pointers_of_every_kind(void);
+
 /* context_rules.c */
 void primary_context_reset(void);
 void context_destruction(void);

@@ -31,6 +31,17 @@ static void default_streams_order_implicitly(void) {
     expect_order("non-blocking, then legacy", apart, NULL, false);
 }
 
+static void a_legacy_event_covers_blocking_streams(void) {
+    drv_stream streams[] = {create_stream(0), DRV_PER_THREAD_STREAM};
+    for (size_t i = 0; i < sizeof streams / sizeof(drv_stream); i++) {
+        gate *held = close_gate(streams[i]);
+        drv_event event = record_on(DRV_LEGACY_STREAM);
+        EXPECT_THAT(stays_pending(event));
+        open_gate(held);
+        EXPECT_THAT(completes(event));
+    }
+}
+
 static void events_order_explicitly(void) {
     drv_stream first = create_stream(DRV_STREAM_NON_BLOCKING);
     drv_stream second = create_stream(DRV_STREAM_NON_BLOCKING);
@@ -79,6 +90,7 @@ static void destroyed_streams_go_on(drv_context context) {
 void streams_order_work(void) {
     drv_context context = start_device(0);
     default_streams_order_implicitly();
+    a_legacy_event_covers_blocking_streams();
     events_order_explicitly();
     destroyed_streams_go_on(context);
 }

@@ -1,8 +1,13 @@
-foreach(subject control memory stream)
+foreach(subject control copy host memory stream)
   add_executable(sim_${subject}_test ${subject}_test.c)
   target_link_libraries(sim_${subject}_test PRIVATE driver_harness cairn_sim)
   cairn_add_test(sim.${subject} COMMAND sim_${subject}_test)
 endforeach()
+
+add_executable(sim_protection_test protection_test.c ${PROJECT_SOURCE_DIR}/sim/protection.c)
+target_link_libraries(sim_protection_test PRIVATE driver_harness)
+target_link_options(sim_protection_test PRIVATE LINKER:--wrap=ioctl)
+cairn_add_test(sim.protection COMMAND sim_protection_test)
 
 cairn_add_test(sim.exports
   COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/exports_test.sh $<TARGET_FILE:cairn_sim>)

@@ -54,6 +54,17 @@ static void no_virtual_memory(void) {
     EXPECT_OK(cu.memory_alloc(&address, GRANULE));
 }
 
+static void registered_addresses_may_be_said_to_differ(void) {
+    setenv("CAIRN_SIM_SAME_REGISTERED_ADDRESS", "0", 1);
+    start_simulator();
+    char *pages = create_pages(KIB);
+    drv_address address = 0;
+    EXPECT(device_attribute(DRV_ATTRIBUTE_SAME_REGISTERED_ADDRESS), 0);
+    MUST(register_range(pages, KIB));
+    EXPECT_OK(cu.host_device_pointer(&address, pages, 0));
+    EXPECT(address, (uintptr_t)pages);
+}
+
 static void version_12_0_lacks_the_context_event(void) {
     setenv("CAIRN_SIM_VERSION", "12000", 1);
     drv_context context = start_simulator();
@@ -62,6 +73,7 @@ static void version_12_0_lacks_the_context_event(void) {
     EXPECT(version, 12000);
     EXPECT_THAT(stream_id(NULL) > 0);
     EXPECT(cu.context_record(context, create_event()), DRV_NOT_SUPPORTED);
+    EXPECT(device_attribute(DRV_ATTRIBUTE_NUMA_NODE), -DRV_INVALID_VALUE);
 }
 
 static void version_11_lacks_stream_ids(void) {
@@ -101,6 +113,7 @@ static void malformed_settings_give_one_line(void) {
     expect_refusal("CAIRN_SIM_DEVICES", "65");
     expect_refusal("CAIRN_SIM_VERSION", "12.5");
     expect_refusal("CAIRN_SIM_VIRTUAL_MEMORY", "no");
+    expect_refusal("CAIRN_SIM_SAME_REGISTERED_ADDRESS", "2");
 }
 
 static void one_call_fails_and_does_nothing(void) {
@@ -176,6 +189,7 @@ static void functions_are_found_by_name_and_version(void) {
 }
 
 RUN_TESTS(TEST(defaults), TEST(settings_are_read_at_init), TEST(no_device), TEST(no_virtual_memory),
+          TEST(registered_addresses_may_be_said_to_differ),
           TEST(version_12_0_lacks_the_context_event), TEST(version_11_lacks_stream_ids),
           TEST(malformed_settings_give_one_line), TEST(one_call_fails_and_does_nothing),
           TEST(a_named_call_fails_until_turned_off), TEST(reservations_can_be_limited),

@@ -1,7 +1,6 @@
 /* Simulated device memory, as host functions and copies see it. */
 #include "simulator.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 static unsigned *host_view(drv_address address) {
@@ -16,16 +15,6 @@ static bool is_readable(drv_address address) {
     close(ends[0]);
     close(ends[1]);
     return readable;
-}
-
-static size_t resident_pages(drv_address base) {
-    unsigned char resident[GRANULE / (4 * KIB)] = {0};
-    CHECK_EQ(mincore(host_view(base), GRANULE, resident), 0);
-    size_t count = 0;
-    for (size_t i = 0; i < sizeof resident; i++) {
-        count += resident[i] & 1U;
-    }
-    return count;
 }
 
 static void only_accessible_mappings_can_be_touched(void) {

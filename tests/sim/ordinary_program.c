@@ -83,6 +83,41 @@ static void stream_zero_follows_the_build(void) {
     CHECK(function == (void *)cuMemcpyHtoD);
 }
 
+static void rows_into_managed_memory(void) {
+    create_context();
+    CUdeviceptr managed = 0;
+    int place = 0;
+    OK(cuMemAllocManaged(&managed, COUNT, CU_MEM_ATTACH_GLOBAL));
+#if CUDA_VERSION >= 13000
+    const CUmemLocation host = {.type = CU_MEM_LOCATION_TYPE_HOST};
+    OK(cuMemAdvise(managed, COUNT, CU_MEM_ADVISE_SET_PREFERRED_LOCATION, host));
+    OK(cuMemPrefetchAsync(managed, COUNT, host, 0, NULL));
+#else
+    OK(cuMemAdvise(managed, COUNT, CU_MEM_ADVISE_SET_PREFERRED_LOCATION, CU_DEVICE_CPU));
+    OK(cuMemPrefetchAsync(managed, COUNT, CU_DEVICE_CPU, NULL));
+#endif
+    OK(cuMemRangeGetAttribute(&place, sizeof place, CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION,
+                              managed, COUNT));
+    CHECK_EQ(place, CU_DEVICE_CPU);
+    OK(cuMemRangeGetAttribute(&place, sizeof place, CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION,
+                              managed, COUNT));
+    CHECK_EQ(place, CU_DEVICE_CPU);
+
+    const CUDA_MEMCPY2D copy = {.srcMemoryType = CU_MEMORYTYPE_HOST,
+                                .srcHost = "abcd",
+                                .srcPitch = 2,
+                                .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+                                .dstDevice = managed,
+                                .dstPitch = 3,
+                                .WidthInBytes = 2,
+                                .Height = 2};
+    OK(cuMemsetD2D8Async(managed + 2, 3, '-', 1, 2, NULL));
+    OK(cuMemcpy2D(&copy));
+    OK(cuStreamSynchronize(NULL));
+    CHECK(memcmp((const void *)managed, "ab-cd-", 6) == 0);
+    OK(cuMemFree(managed));
+}
+
 static void errors_have_names(void) {
     const char *text = NULL;
     int count = 0;
@@ -91,4 +126,4 @@ static void errors_have_names(void) {
 }
 
 RUN_TESTS(TEST(upload_compute_download), TEST(stream_zero_follows_the_build),
-          TEST(errors_have_names))
+          TEST(rows_into_managed_memory), TEST(errors_have_names))
