@@ -33,7 +33,8 @@ CAIRN_API cairn_status cairn_mark_used(void *ptr, cairn_stream stream);
 CAIRN_API cairn_status cairn_trim(void);
 
 /* Called when an allocation is about to fail, with no lock held: it may free blocks, or memory
- * that is not cairn's. Return true to have the allocation tried again. */
+ * that is not cairn's. Return true to have the allocation tried again. For pinned and managed
+ * memory, `device` is CAIRN_HOST. */
 typedef bool (*cairn_out_of_memory_handler)(size_t size, int device, void *user);
 
 /* One handler serves the process; NULL removes it. */

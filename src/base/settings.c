@@ -31,6 +31,29 @@ static cairn_status read_choice(const char *name, const char *first, const char 
     return CAIRN_OK;
 }
 
+static cairn_status read_limit(const char *name, size_t *limit) {
+    const char *value = variable(name);
+    *limit = SIZE_MAX;
+    if (value && (!size_parse(value, limit) || *limit == 0)) {
+        return FAIL(CAIRN_BAD_ARGUMENT,
+                    "%s is \"%.64s\", which is not a size above zero: " SIZE_EXAMPLES, name, value);
+    }
+    return CAIRN_OK;
+}
+
+static cairn_status read_threads(const char *name, unsigned *threads) {
+    const char *value = variable(name);
+    char *rest = NULL;
+    const long number = value ? strtol(value, &rest, 10) : 0;
+    if (value && (*rest || number < 1 || number > MOST_COPY_THREADS)) {
+        return FAIL(CAIRN_BAD_ARGUMENT,
+                    "%s is \"%.64s\": set it to a number from 1 to %d, or unset it", name, value,
+                    MOST_COPY_THREADS);
+    }
+    *threads = (unsigned)number;
+    return CAIRN_OK;
+}
+
 cairn_status settings_read(settings *out) {
     static const cairn_backing backings[] = {CAIRN_BACKING_DEFAULT, CAIRN_BACKING_VIRTUAL,
                                              CAIRN_BACKING_PLAIN};
@@ -40,14 +63,9 @@ cairn_status settings_read(settings *out) {
     TRY(read_choice("CAIRN_BACKING", "virtual", "plain", &choice));
     out->backing = backings[choice];
 
-    out->limit = SIZE_MAX;
-    const char *limit = variable("CAIRN_LIMIT");
-    if (limit && (!size_parse(limit, &out->limit) || out->limit == 0)) {
-        return FAIL(CAIRN_BAD_ARGUMENT,
-                    "CAIRN_LIMIT is \"%.64s\", which is not a size above zero: " SIZE_EXAMPLES,
-                    limit);
-    }
-    return CAIRN_OK;
+    TRY(read_limit("CAIRN_LIMIT", &out->limit));
+    TRY(read_limit("CAIRN_PINNED_LIMIT", &out->pinned_limit));
+    return read_threads("CAIRN_COPY_THREADS", &out->copy_threads);
 }
 
 cairn_status cairn_parse_size(size_t *size, const char *text) {

@@ -6,20 +6,12 @@
 
 enum { SPINNING_ROUNDS = 8, YIELDING_ROUNDS = 64 };
 
-static void relax(void) {
-#ifdef __x86_64__
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("yield");
-#endif
-}
-
 void spin_wait(spinlock *lock) {
     for (unsigned round = 0; LOAD_RELAXED(lock->taken) || !spin_try_lock(lock); round++) {
         if (round < SPINNING_ROUNDS) {
             /* Looking less and less often leaves the cache line with the holder. */
             for (unsigned i = 0; i < 1U << round; i++) {
-                relax();
+                spin_relax();
             }
         } else if (round < YIELDING_ROUNDS) {
             sched_yield();

@@ -11,6 +11,15 @@ typedef struct spinlock {
     atomic_bool taken;
 } spinlock;
 
+/* One turn of a spinning wait. */
+ALWAYS_INLINE void spin_relax(void) {
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
 void spin_wait(spinlock *lock);
 
 ALWAYS_INLINE bool spin_try_lock(spinlock *lock) {

@@ -2,15 +2,27 @@
 
 #include "base/error.h"
 
+cairn_status call_enter(stream_call *call) {
+    if (!call->is_current) {
+        TRY(driver_status(context_enter(call->context), "entering a context"));
+        call->is_current = true;
+        call->entered = true;
+    }
+    return CAIRN_OK;
+}
+
 static cairn_status find_context(stream_call *call, int device, context *hint) {
     if (call->stream != CAIRN_ANY_STREAM && !stream_is_default(call->stream)) {
         return context_of_stream(call->stream, &call->context);
     }
+    TRY(context_find_current(&call->context));
+    if (call->context && (device == CAIRN_CURRENT_DEVICE || device == call->context->device)) {
+        call->is_current = true;
+        return CAIRN_OK;
+    }
     TRY(context_resolve_device(&device));
     TRY(context_on_device(device, hint, &call->context));
-    TRY(driver_status(context_enter(call->context), "entering a context"));
-    call->entered = true;
-    return CAIRN_OK;
+    return call_enter(call);
 }
 
 static cairn_status find_order(stream_call *call) {
@@ -56,4 +68,21 @@ void call_end(stream_call *call) {
         context_leave();
     }
     driver_restore_capture(call->capture_mode);
+}
+
+cairn_status call_wait_for_devices(const char *function, uint64_t devices) {
+    TRY(context_meet_all(devices));
+    for (context *ctx = context_first(); ctx; ctx = ctx->next) {
+        if (!(devices >> ctx->device & 1)) {
+            continue;
+        }
+        if (capture_forbids_fence(ctx)) {
+            return FAIL(CAIRN_BUSY,
+                        "%s must wait for the device, which would ruin the capture that is open. "
+                        "Call it after the capture",
+                        function);
+        }
+        TRY(driver_status(context_synchronize(ctx), "waiting for the device's work"));
+    }
+    return CAIRN_OK;
 }

@@ -18,7 +18,8 @@ typedef struct stream_call {
     drv_id id; /* NO_STREAM_ID unless ordered */
     context *context;
     capture *capture; /* NULL unless capturing */
-    bool entered;
+    bool is_current;  /* the context is */
+    bool entered;     /* and that is our doing */
     int capture_mode;
 } stream_call;
 
@@ -36,6 +37,13 @@ ALWAYS_INLINE bool stream_identify(drv_stream stream, drv_id *id) {
  * captures do not restrict this one. */
 cairn_status call_begin(stream_call *call, drv_stream stream, int device, context *hint);
 
+/* Makes the stream's context current until call_end, as calls that queue work need. */
+cairn_status call_enter(stream_call *call);
+
 void call_end(stream_call *call);
+
+/* Waits for all work on a set of devices. Gives CAIRN_BUSY where that would ruin a capture. Needs
+ * the capture mode relaxed. */
+cairn_status call_wait_for_devices(const char *function, uint64_t devices);
 
 #endif

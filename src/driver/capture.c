@@ -179,7 +179,7 @@ bool capture_forbids_fence(context *ctx) {
     if (cap) {
         return true;
     }
-    if (context_probe(ctx) != DRV_SUCCESS || context_enter(ctx) != DRV_SUCCESS) {
+    if (context_enter_if_alive(ctx) != DRV_SUCCESS) {
         return false; /* the fence will meet the same error, and report it */
     }
     int status = DRV_CAPTURE_NONE;

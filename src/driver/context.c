@@ -149,8 +149,7 @@ static cairn_status meet_handle(drv_context handle, context **out) {
     return meet(handle, id, out);
 }
 
-/* Gives NULL if the thread has none, or one that was reset or destroyed. */
-static cairn_status find_current(context **out) {
+cairn_status context_find_current(context **out) {
     drv_context handle = NULL;
     drv_id id = 0;
     *out = NULL;
@@ -184,7 +183,7 @@ cairn_status context_of_stream(drv_stream stream, context **out) {
 }
 
 cairn_status context_on_device(int device, context *hint, context **out) {
-    TRY(find_current(out));
+    TRY(context_find_current(out));
     if (*out && (*out)->device == device) {
         return CAIRN_OK;
     }
@@ -195,16 +194,26 @@ cairn_status context_on_device(int device, context *hint, context **out) {
     return find_primary(device, out);
 }
 
-cairn_status context_meet_all(int device) {
-    context *ctx = NULL;
-    TRY(find_current(&ctx));
-    if (ctx && ctx == LOAD_ACQUIRE(primaries[device])) {
-        return CAIRN_OK;
+cairn_status context_meet_all(uint64_t devices) {
+    context *current = NULL;
+    TRY(context_find_current(&current));
+    for (int device = 0; device < driver.devices; device++) {
+        unsigned flags = 0;
+        int active = 0;
+        context *primary = LOAD_ACQUIRE(primaries[device]);
+        if ((devices >> device & 1) && (!current || current != primary)) {
+            TRY(driver_status(driver.primary_state(device, &flags, &active), "examining a device"));
+        }
+        if (active) {
+            TRY(find_primary(device, &primary));
+        }
     }
-    unsigned flags = 0;
-    int active = 0;
-    TRY(driver_status(driver.primary_state(device, &flags, &active), "examining a device"));
-    return active ? find_primary(device, &ctx) : CAIRN_OK;
+    return CAIRN_OK;
+}
+
+int context_current_device(int otherwise) {
+    int device = 0;
+    return driver.context_device(&device) == DRV_SUCCESS ? device : otherwise;
 }
 
 /* A thread keeps its current device through a reset, though the context is then gone. */
@@ -225,7 +234,7 @@ cairn_status context_resolve_device(int *device) {
     TRY(driver_load());
     if (*device == CAIRN_CURRENT_DEVICE) {
         context *current = NULL;
-        TRY(find_current(&current));
+        TRY(context_find_current(&current));
         *device = current ? current->device : device_of_lost_context();
     } else if (*device < 0 || *device >= driver.devices) {
         return FAIL(CAIRN_BAD_ARGUMENT, "there is no device %d: devices are numbered 0 to %d",
@@ -235,10 +244,7 @@ cairn_status context_resolve_device(int *device) {
 }
 
 drv_result context_synchronize(context *ctx) {
-    drv_result result = context_probe(ctx);
-    if (result == DRV_SUCCESS) {
-        result = context_enter(ctx);
-    }
+    drv_result result = context_enter_if_alive(ctx);
     if (result == DRV_SUCCESS) {
         result = driver.context_synchronize();
         context_leave();

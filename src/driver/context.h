@@ -34,14 +34,20 @@ drv_result context_probe(context *ctx);
 /* The first of those not known to be dead; follow `next`. */
 context *context_first(void);
 
+/* Gives NULL if the thread has none, or one that was reset or destroyed. */
+cairn_status context_find_current(context **out);
+
 cairn_status context_of_stream(drv_stream stream, context **out);
 
 /* The current context if it is on `device`; else `hint`, which may be NULL, if it lives there;
  * else the device's primary context, which is started if need be. */
 cairn_status context_on_device(int device, context *hint, context **out);
 
-/* Makes sure that the list has the contexts that may have work on `device`. Starts none. */
-cairn_status context_meet_all(int device);
+/* Makes sure that the list has the contexts that may have work on a set of devices. Starts none. */
+cairn_status context_meet_all(uint64_t devices);
+
+/* The current context's device, or else `otherwise`. */
+int context_current_device(int otherwise);
 
 /* Checks a device number from the user, and resolves CAIRN_CURRENT_DEVICE. */
 cairn_status context_resolve_device(int *device);
@@ -49,6 +55,12 @@ cairn_status context_resolve_device(int *device);
 /* Makes `ctx` current until context_leave, which is due only if this succeeds. */
 static inline drv_result context_enter(const context *ctx) {
     return driver.context_push(ctx->handle);
+}
+
+/* The same for one that may have ended, which gives DRV_CONTEXT_DESTROYED. */
+static inline drv_result context_enter_if_alive(context *ctx) {
+    const drv_result state = context_probe(ctx);
+    return state == DRV_SUCCESS ? context_enter(ctx) : state;
 }
 
 static inline void context_leave(void) {

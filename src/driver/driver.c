@@ -8,7 +8,7 @@
 #include <pthread.h>
 #include <string.h>
 
-enum { OLDEST_VERSION = 12000 };
+enum { OLDEST_VERSION = 12000, FIRST_WITH_NUMA = 12020 };
 
 /* What cuMemAlloc takes at a time, on devices that cannot be asked. */
 #define PLAIN_GRANULE (2 * MIB)
@@ -94,15 +94,28 @@ static cairn_status open_driver(void) {
     return find_functions(driver.version);
 }
 
-static drv_result read_facts(int device, device_facts *facts) {
-    int virtual_memory = 0;
-    drv_result result = driver.device_memory(&facts->total_bytes, device);
-    if (result == DRV_SUCCESS) {
-        result = driver.device_attribute(&virtual_memory, DRV_ATTRIBUTE_VIRTUAL_MEMORY, device);
+/* Does nothing once *result is a failure. */
+static int read_attribute(int device, int attribute, drv_result *result) {
+    int value = 0;
+    if (*result == DRV_SUCCESS) {
+        *result = driver.device_attribute(&value, attribute, device);
     }
-    facts->virtual_memory = virtual_memory != 0;
+    return value;
+}
+
+static drv_result read_facts(int device, device_facts *facts) {
+    drv_result result = driver.device_memory(&facts->total_bytes, device);
+    facts->max_pitch = (size_t)read_attribute(device, DRV_ATTRIBUTE_MAX_PITCH, &result);
+    facts->numa_node = driver.version >= FIRST_WITH_NUMA
+                           ? read_attribute(device, DRV_ATTRIBUTE_NUMA_NODE, &result)
+                           : -1;
+    facts->virtual_memory = read_attribute(device, DRV_ATTRIBUTE_VIRTUAL_MEMORY, &result);
+    facts->managed_memory = read_attribute(device, DRV_ATTRIBUTE_MANAGED, &result);
+    facts->concurrent_managed = read_attribute(device, DRV_ATTRIBUTE_CONCURRENT_MANAGED, &result);
+    facts->same_registered_address =
+        read_attribute(device, DRV_ATTRIBUTE_SAME_REGISTERED_ADDRESS, &result);
     facts->granule = PLAIN_GRANULE;
-    if (result == DRV_SUCCESS && virtual_memory) {
+    if (result == DRV_SUCCESS && facts->virtual_memory) {
         const drv_memory_properties properties = device_memory_properties(device);
         result = driver.granularity(&facts->granule, &properties, DRV_GRANULARITY_MINIMUM);
     }

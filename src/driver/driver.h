@@ -8,10 +8,18 @@
 
 enum { MAX_DEVICES = 64 };
 
+/* As a set of devices, in which bit n is device n. */
+#define ALL_DEVICES UINT64_MAX
+
 typedef struct device_facts {
     size_t total_bytes;
     size_t granule; /* the unit of physical memory; a power of two */
+    size_t max_pitch;
+    int numa_node; /* the host's nearest; -1 if unknown */
     bool virtual_memory;
+    bool managed_memory;
+    bool concurrent_managed;
+    bool same_registered_address;
 } device_facts;
 
 /* Constant once `ready`. A function newer than the driver is NULL. */

@@ -124,7 +124,7 @@ static cairn_status release_parts(heap *h, void *unused) {
 }
 
 /* What the driver will not take back now is tried again by the next destroy, or cairn_trim. */
-static void release_closing_heaps(void) {
+static cairn_status release_closing_heaps(void) {
     pthread_mutex_lock(&lock);
     for (heap **link = &heaps; *link;) {
         heap *h = *link;
@@ -139,6 +139,7 @@ static void release_closing_heaps(void) {
         }
     }
     pthread_mutex_unlock(&lock);
+    return CAIRN_OK;
 }
 
 static void close_heap(heap *h) {
@@ -149,7 +150,8 @@ static void close_heap(heap *h) {
     pthread_mutex_lock(&lock);
     h->is_closing = true;
     pthread_mutex_unlock(&lock);
-    registry_trim_hook = release_closing_heaps;
+    static trim_hook hook = {.trim = release_closing_heaps};
+    registry_add_trim_hook(&hook);
     release_closing_heaps();
 }
 

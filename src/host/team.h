@@ -4,10 +4,11 @@
 #define CAIRN_HOST_TEAM_H
 
 #include "base/compiler.h"
+#include "host/cpus.h"
 
 #include <stddef.h>
 
-enum { TEAM_LARGEST = 64, ANY_NODE = -1 };
+enum { TEAM_LARGEST = 64 };
 
 /* How many threads may work on one job, the caller included: 1 to TEAM_LARGEST. */
 unsigned team_size(void);

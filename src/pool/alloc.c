@@ -83,8 +83,8 @@ ALWAYS_INLINE bool allocate_in_lane(const pool *p, drv_id id, const request *r, 
     return true;
 }
 
-static cairn_status allocate_in_call(pool **p, const stream_call *call, const request *r,
-                                     void **ptr) {
+static cairn_status allocate_in_call(pool **p, cairn_kind kind, const stream_call *call,
+                                     const request *r, void **ptr) {
     /* A thread with no current context gets here every time. */
     if (call->entered && call->order == CALL_ORDERED && r->size <= LARGEST_REQUEST &&
         allocate_in_lane(*p, call->id, r, ptr)) {
@@ -93,7 +93,7 @@ static cairn_status allocate_in_call(pool **p, const stream_call *call, const re
     registry_bury_lost_memory();
     pool *serving = *p;
     TRY(serving ? registry_admit(serving, call->context)
-                : registry_default_pool(call->context, &serving));
+                : registry_default_pool(call->context, kind, &serving));
     *p = serving;
     return shortage_allocate(serving, call, r, ptr);
 }
@@ -111,8 +111,9 @@ static cairn_status check_arguments(const char *function, size_t size, size_t al
     return CAIRN_OK;
 }
 
-static NEVER_INLINE cairn_status allocate_slowly(const char *function, pool *p, void **ptr,
-                                                 size_t size, size_t alignment,
+/* Without `p`, from the default pool of `kind`. */
+static NEVER_INLINE cairn_status allocate_slowly(const char *function, pool *p, cairn_kind kind,
+                                                 void **ptr, size_t size, size_t alignment,
                                                  cairn_stream stream) {
     if (!ptr) {
         return FAIL(CAIRN_BAD_ARGUMENT, "%s: `ptr` is NULL", function);
@@ -121,6 +122,7 @@ static NEVER_INLINE cairn_status allocate_slowly(const char *function, pool *p, 
     TRY(check_arguments(function, size, alignment));
     if (p) {
         TRY(registry_check(function, p));
+        stream = store_is_shared(&p->store) ? CAIRN_ANY_STREAM : stream;
     }
     if (size == 0) {
         return CAIRN_OK;
@@ -131,7 +133,7 @@ static NEVER_INLINE cairn_status allocate_slowly(const char *function, pool *p, 
         stream_call call;
         TRY(call_begin(&call, stream, p ? p->store.device : CAIRN_CURRENT_DEVICE,
                        p ? p->home : NULL));
-        const cairn_status status = allocate_in_call(&p, &call, &r, ptr);
+        const cairn_status status = allocate_in_call(&p, kind, &call, &r, ptr);
         call_end(&call);
         if (status != CAIRN_OUT_OF_MEMORY || !p) {
             return status;
@@ -150,7 +152,7 @@ ALWAYS_INLINE cairn_status allocate(const char *function, pool *p, void **ptr, s
             return CAIRN_OK;
         }
     }
-    return allocate_slowly(function, p, ptr, size, alignment, stream);
+    return allocate_slowly(function, p, CAIRN_KIND_DEVICE, ptr, size, alignment, stream);
 }
 
 cairn_status cairn_alloc(void **ptr, size_t size, cairn_stream stream) {
@@ -159,6 +161,16 @@ cairn_status cairn_alloc(void **ptr, size_t size, cairn_stream stream) {
 
 cairn_status cairn_alloc_aligned(void **ptr, size_t size, size_t alignment, cairn_stream stream) {
     return allocate(__func__, NULL, ptr, size, alignment, stream);
+}
+
+cairn_status cairn_alloc_pinned(void **ptr, size_t size) {
+    return allocate_slowly(__func__, NULL, CAIRN_KIND_PINNED, ptr, size, BLOCK_UNIT,
+                           CAIRN_ANY_STREAM);
+}
+
+cairn_status cairn_alloc_managed(void **ptr, size_t size) {
+    return allocate_slowly(__func__, NULL, CAIRN_KIND_MANAGED, ptr, size, BLOCK_UNIT,
+                           CAIRN_ANY_STREAM);
 }
 
 cairn_status cairn_pool_alloc(cairn_pool p, void **ptr, size_t size, size_t alignment,

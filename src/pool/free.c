@@ -1,8 +1,10 @@
 /* cairn_free and cairn_mark_used. The common free puts the block in its stream's lane; one that
  * has further uses, or no ordered stream, goes through free_slowly. */
 #include "base/error.h"
+#include "pool/atlas.h"
 #include "pool/barrier.h"
 #include "pool/live.h"
+#include "pool/managed.h"
 #include "pool/registry.h"
 #include "pool/release.h"
 
@@ -90,6 +92,8 @@ typedef struct change {
     pool *pool;
     stream_call call;
     use *uses; /* what the block must wait for, besides its own uses */
+    size_t advised_bytes;
+    bool is_stream_idle;
     bool sheds;
 } change;
 
@@ -104,7 +108,7 @@ static block *lock_again(const change *c, lane **origin) {
 }
 
 static bool may_use_pool(const pool *p, const context *ctx) {
-    return ctx->device == p->store.device || (p->store.peers >> ctx->device & 1);
+    return store_devices(&p->store) >> ctx->device & 1;
 }
 
 static cairn_status add_graph_use(capture *cap, void *uses) {
@@ -114,11 +118,7 @@ static cairn_status add_graph_use(capture *cap, void *uses) {
 /* Waits for every context that could be using the block. Where a capture forbids that, the block
  * waits instead: for the context's work, and for the graphs, which may have captured it. */
 static cairn_status wait_for_all_work(change *c) {
-    for (int device = 0; device < driver.devices; device++) {
-        if (device == c->pool->store.device || (c->pool->store.peers >> device & 1)) {
-            TRY(context_meet_all(device));
-        }
-    }
+    TRY(context_meet_all(store_devices(&c->pool->store)));
     for (context *ctx = context_first(); ctx; ctx = ctx->next) {
         if (!may_use_pool(c->pool, ctx)) {
             continue;
@@ -193,7 +193,7 @@ static cairn_status end_in_lane(change *c, lane *origin, block *b, lane *l) {
 
 static cairn_status prepare_to_park(change *c, use *own_uses) {
     const stream_call *call = &c->call;
-    if (call->order == CALL_ORDERED) {
+    if (call->order == CALL_ORDERED && !c->is_stream_idle) {
         TRY(uses_add(&c->uses, call->context, call->id, NULL));
     } else if (call->order == CALL_CAPTURING) {
         TRY(add_graph_use(call->capture, (void *)&c->uses));
@@ -233,7 +233,7 @@ static cairn_status end_in_barriers(change *c, lane *origin, block *b) {
 
 static cairn_status free_locked(change *c) {
     lane *l = NULL;
-    if (c->call.order != CALL_UNORDERED) {
+    if (c->call.order != CALL_UNORDERED && !store_is_shared(&c->pool->store)) {
         TRY(lane_for_call(c->pool, &c->call, &l));
     }
     lane *origin = NULL;
@@ -254,6 +254,14 @@ static cairn_status free_in_call(change *c) {
     if (c->call.order == CALL_UNORDERED) {
         TRY(wait_for_all_work(c));
     }
+    if (c->advised_bytes > 0) {
+        TRY(call_enter(&c->call));
+        TRY(driver_status(managed_withdraw_advice(c->address, c->advised_bytes),
+                          "withdrawing advice"));
+    }
+    /* Asking costs less than an event, and lets the host have the block again at once. */
+    c->is_stream_idle = store_is_shared(&c->pool->store) && c->call.order == CALL_ORDERED &&
+                        driver.stream_query(c->call.stream) == DRV_SUCCESS;
     pool_lock(c->pool);
     const cairn_status status = free_locked(c);
     pool_unlock(c->pool);
@@ -287,18 +295,22 @@ static cairn_status change_block(const char *function, void *ptr, drv_stream str
     registry_bury_lost_memory();
     change c = {.address = (uintptr_t)ptr};
     lane *origin = NULL;
-    if (!live_lock(c.address, &origin)) {
-        return live_refuse(function, ptr);
+    const block *b = live_lock(c.address, &origin);
+    if (!b) {
+        return atlas_refuse(function, ptr);
     }
     c.pool = origin->pool;
+    const store *s = &c.pool->store;
+    c.advised_bytes = s->kind == CAIRN_KIND_MANAGED && b->has_advice ? b->size : 0;
     context *hint = origin->marker.context;
     lane_unlock(origin);
 
-    TRY(call_begin(&c.call, stream, c.pool->store.device, hint));
+    const int device = store_is_shared(s) ? context_current_device(s->device) : s->device;
+    TRY(call_begin(&c.call, stream, device, hint));
     const cairn_status status = in_call(&c);
     call_end(&c.call);
     uses_free(c.uses);
-    return status == NOT_LIVE ? live_refuse(function, ptr) : status;
+    return status == NOT_LIVE ? atlas_refuse(function, ptr) : status;
 }
 
 static NEVER_INLINE cairn_status free_slowly(void *ptr, drv_stream stream) {

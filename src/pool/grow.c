@@ -2,7 +2,8 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "pool/live.h"
+#include "host/pages.h"
+#include "pool/atlas.h"
 #include "pool/move.h"
 #include "pool/release.h"
 
@@ -17,6 +18,7 @@ enum {
     CHUNKS_IN_DEVICE = 1024,
     CHUNKS_IN_POOL = 256,
     CHUNKS_IN_REQUEST = 8,
+    PINNED_AHEAD_SHARE = 64,
     REACH_MICROSECONDS = 1000
 };
 
@@ -73,9 +75,25 @@ static size_t ahead_of_need(const growth *g) {
     return round_down(ahead, p->store.granule);
 }
 
+/* Pinned memory is dear and never moves, so it is taken ahead sparingly: a huge page for small
+ * blocks, and for large ones only whole further blocks like this one. */
+static size_t pinned_ahead_of_need(const growth *g) {
+    const pool *p = g->search->pool;
+    const size_t size = g->search->request->size;
+    const size_t share = p->zone_mapped[g->zone] / PINNED_AHEAD_SHARE;
+    const size_t ahead = g->zone == ZONE_LARGE ? share / size * size
+                                               : round_up(g->needed + share, HUGE_PAGE) - g->needed;
+    const size_t most = size_min(p->max_idle, size_excess(g->left, g->needed) / 4);
+    return round_down(size_min(ahead, most), p->store.granule);
+}
+
 /* Asking costs a tenth of a mapping, so a fresh answer serves while there is plenty. */
 static cairn_status find_memory_left(growth *g, grow_mode mode) {
     pool *p = g->search->pool;
+    if (store_is_shared(&p->store)) {
+        g->left = store_room(&p->store);
+        return CAIRN_OK;
+    }
     const uint64_t now = clock_microseconds();
     if (mode != GROW_FREELY || now - p->habits.reach_time > REACH_MICROSECONDS ||
         p->habits.reach < p->store.held + (16 * g->needed)) {
@@ -97,7 +115,7 @@ static block *add_segment(pool *p, segment *seg, unsigned zone) {
     seg->contents = whole;
     seg->next = p->segments;
     p->segments = seg;
-    live_note_segment(seg->size);
+    atlas_add(p, seg);
     return whole;
 }
 
@@ -110,7 +128,10 @@ static cairn_status grow_plain(growth *g, grow_mode mode, block **out) {
     pool *p = s->pool;
     g->needed = round_up(size_with_alignment(s->request, BLOCK_UNIT), p->store.granule);
     TRY(find_memory_left(g, mode));
-    const size_t size = g->needed + (mode == GROW_FREELY ? ahead_of_need(g) : 0);
+    size_t size = g->needed;
+    if (mode == GROW_FREELY) {
+        size += p->store.kind == CAIRN_KIND_PINNED ? pinned_ahead_of_need(g) : ahead_of_need(g);
+    }
     segment *seg = NULL;
     TRY(segment_allocate(&p->store, p->home, size, &seg));
     block *whole = add_segment(p, seg, g->zone);

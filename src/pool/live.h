@@ -51,10 +51,4 @@ ALWAYS_INLINE void live_end(lane *origin, block *b) {
     account_free(&origin->pool->ledger, &origin->account, live_size(b));
 }
 
-/* Notes an upper bound for the size of live blocks, which bounds the search for one. */
-void live_note_segment(size_t size);
-
-/* The error for a pointer at which no live block starts. Call it with no lock held. */
-cairn_status live_refuse(const char *function, const void *ptr);
-
 #endif

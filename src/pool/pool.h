@@ -7,6 +7,9 @@
  *   doomed    about to be unmapped
  *   gaps      addresses with no memory behind them
  *
+ * The host writes pinned and managed blocks at once, out of any stream's order. So in those pools
+ * no block is ever in a lane: a free leads to a barrier, and allocations take only idle blocks.
+ *
  * The common calls touch one lane and nothing else. All the rest is under the pool's lock.
  * Locks are taken in this order: the registry's, a pool's, its ledger's, one lane's. Nobody waits
  * for the GPU while holding any of them. */
@@ -117,10 +120,11 @@ static inline void pool_unlock(pool *p) {
     pthread_mutex_unlock(&p->lock);
 }
 
-/* True, and locked, if the pool holds memory on `device`. */
+/* True, and locked, if the pool holds device memory on `device`. */
 static inline bool pool_lock_if_holding(pool *p, int device) {
     pool_lock(p);
-    const bool is_holding = p->store.device == device && p->store.held > 0;
+    const bool is_holding =
+        !store_is_shared(&p->store) && p->store.device == device && p->store.held > 0;
     if (!is_holding) {
         pool_unlock(p);
     }

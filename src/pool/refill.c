@@ -130,7 +130,7 @@ static cairn_status take_without_growing(const search *s, block **out) {
 static cairn_status take(const search *s, refill_effort effort, block **out) {
     pool *p = s->pool;
     cairn_status status = take_without_growing(s, out);
-    if (status != CAIRN_OUT_OF_MEMORY) {
+    if (status != CAIRN_OUT_OF_MEMORY || effort == REFILL_REUSING) {
         return status;
     }
     const ledger_totals totals = ledger_read(&p->ledger);
@@ -171,6 +171,7 @@ static cairn_status hand_out(const search *s, block *b, use *uses, void **ptr) {
     *ptr = (void *)block_start(b);
     live_begin(l, b, s->request->asked, entry);
     b->attachment = uses;
+    b->has_advice = false;
     live_charge_and_unlock(l, s->request->asked);
     return CAIRN_OK;
 }

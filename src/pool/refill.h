@@ -5,6 +5,7 @@
 #include "pool/pool.h"
 
 typedef enum refill_effort {
+    REFILL_REUSING,  /* the pool does not grow */
     REFILL_FREELY,   /* no stream is made to wait for another */
     REFILL_ADOPTING, /* the call's stream may wait for others' work, to have their blocks */
     REFILL_LAST      /* and the driver is asked whatever it reports */

@@ -1,6 +1,7 @@
 #include "pool/registry.h"
 
 #include "base/error.h"
+#include "host/pin.h"
 #include "pool/lane.h"
 #include "pool/release.h"
 
@@ -33,11 +34,17 @@ static bool has_lost_its_home(const pool *p) {
     return home && context_probe(home) == DRV_CONTEXT_DESTROYED;
 }
 
+static bool outlives_its_home(const pool *p) {
+    return p->store.kind == CAIRN_KIND_PINNED && pin_outlives_context(p->store.device);
+}
+
 void registry_bury_lost_memory(void) {
     for (pool *p = has_plain_pools ? registry_first() : NULL; p; p = p->next) {
         if (has_lost_its_home(p)) {
             pool_lock(p);
-            if (has_lost_its_home(p)) {
+            if (has_lost_its_home(p) && outlives_its_home(p)) {
+                p->home = NULL;
+            } else if (has_lost_its_home(p)) {
                 release_lost(p);
             }
             pool_unlock(p);
@@ -63,12 +70,20 @@ static pool *find_vacant_record(void) {
     return p;
 }
 
+static size_t granule_of(cairn_kind kind, int device) {
+    return kind == CAIRN_KIND_PINNED ? PIN_GRANULE : driver.facts[device].granule;
+}
+
 /* With the registry locked. */
 static cairn_status open_pool(int device, const cairn_pool_options *options, bool is_default,
                               pool **out) {
-    const cairn_backing backing = options->backing == CAIRN_BACKING_DEFAULT
-                                      ? store_default_backing(device)
-                                      : options->backing;
+    const cairn_kind kind = options->kind ? options->kind : CAIRN_KIND_DEVICE;
+    cairn_backing backing = kind == CAIRN_KIND_DEVICE ? options->backing : CAIRN_BACKING_PLAIN;
+    backing = backing == CAIRN_BACKING_DEFAULT ? store_default_backing(device) : backing;
+    if (kind == CAIRN_KIND_MANAGED && !driver.facts[device].managed_memory) {
+        return FAIL(CAIRN_UNSUPPORTED, "device %d has no managed memory. Use pinned memory",
+                    device);
+    }
     if (backing == CAIRN_BACKING_VIRTUAL && !driver.facts[device].virtual_memory) {
         return FAIL(CAIRN_UNSUPPORTED,
                     "device %d has no virtual memory management. Ask for the plain backing, or "
@@ -83,8 +98,9 @@ static cairn_status open_pool(int device, const cairn_pool_options *options, boo
     p->is_default = is_default;
     p->is_plain = backing == CAIRN_BACKING_PLAIN;
     p->max_idle = options->max_idle > 0 ? size_min(options->max_idle, PTRDIFF_MAX) : SIZE_MAX;
+    p->store.kind = kind;
     p->store.device = device;
-    p->store.granule = driver.facts[device].granule;
+    p->store.granule = granule_of(kind, device);
     p->store.limit = options->limit > 0 ? options->limit : SIZE_MAX;
     has_plain_pools |= p->is_plain;
     p->state = POOL_OPEN;
@@ -145,6 +161,13 @@ static cairn_status settle_home(pool *p, context *ctx) {
     for (uint64_t peers = p->store.peers; peers; peers &= peers - 1) {
         TRY(enable_plain_peer(ctx, __builtin_ctzl(peers)));
     }
+    for (segment *seg = outlives_its_home(p) ? p->segments : NULL; seg; seg = seg->next) {
+        if (context_probe(seg->context) == DRV_CONTEXT_DESTROYED) {
+            TRY(driver_status(pin_register(ctx, (void *)seg->base, seg->size, false),
+                              "pinning memory again after its context ended"));
+            seg->context = ctx;
+        }
+    }
     p->home = ctx;
     return CAIRN_OK;
 }
@@ -161,7 +184,7 @@ cairn_status registry_admit(pool *p, context *ctx) {
     if (home->dead) {
         return FAIL_HOST_MEMORY(); /* nothing else keeps its memory from being buried */
     }
-    if (home != ctx && home->device == ctx->device) {
+    if (home != ctx && home->device == ctx->device && !store_is_shared(&p->store)) {
         return FAIL(CAIRN_BAD_ARGUMENT,
                     "a pool with plain backing serves the context that first used it, and this "
                     "call is in another. Create a pool for each context, or use virtual backing");
@@ -170,10 +193,10 @@ cairn_status registry_admit(pool *p, context *ctx) {
 }
 
 /* With the registry locked. */
-static cairn_status find_default(context *ctx, pool **out) {
+static cairn_status find_default(context *ctx, cairn_kind kind, pool **out) {
     pool *homeless = NULL;
     for (pool *p = pools; p; p = p->next) {
-        if (p->is_default && p->store.device == ctx->device) {
+        if (p->is_default && p->store.kind == kind && p->store.device == ctx->device) {
             if (p->home == ctx) {
                 *out = p;
                 return CAIRN_OK;
@@ -183,7 +206,7 @@ static cairn_status find_default(context *ctx, pool **out) {
     }
     *out = homeless;
     if (!homeless) {
-        TRY(open_pool(ctx->device, &(cairn_pool_options){0}, true, out));
+        TRY(open_pool(ctx->device, &(cairn_pool_options){.kind = kind}, true, out));
     }
     if (!(*out)->is_plain) {
         virtual_defaults[ctx->device] = *out;
@@ -191,35 +214,52 @@ static cairn_status find_default(context *ctx, pool **out) {
     return registry_admit(*out, ctx);
 }
 
-cairn_status registry_default_pool(context *ctx, pool **out) {
-    *out = LOAD_ACQUIRE(virtual_defaults[ctx->device]);
+cairn_status registry_default_pool(context *ctx, cairn_kind kind, pool **out) {
+    *out = kind == CAIRN_KIND_DEVICE ? LOAD_ACQUIRE(virtual_defaults[ctx->device]) : NULL;
     if (*out) {
         return CAIRN_OK;
     }
     pthread_mutex_lock(&lock);
-    const cairn_status status = find_default(ctx, out);
+    const cairn_status status = find_default(ctx, kind, out);
     pthread_mutex_unlock(&lock);
     return status;
 }
 
-cairn_status cairn_default_pool(cairn_pool *pool_out, int device) {
+cairn_status cairn_default_pool_of(cairn_pool *pool_out, cairn_kind kind, int device) {
     if (!pool_out) {
-        return FAIL_NULL(pool);
+        return FAIL(CAIRN_BAD_ARGUMENT, "asking for a default pool: `pool` is NULL");
     }
     *pool_out = NULL;
+    if (kind < CAIRN_KIND_DEVICE || kind > CAIRN_KIND_MANAGED) {
+        return FAIL(CAIRN_BAD_ARGUMENT, "%s: %d is not a kind of pool", __func__, (int)kind);
+    }
     TRY(context_resolve_device(&device));
-    pool *p = LOAD_ACQUIRE(virtual_defaults[device]);
+    pool *p = kind == CAIRN_KIND_DEVICE ? LOAD_ACQUIRE(virtual_defaults[device]) : NULL;
     if (!p) {
-        context *ctx = NULL;
+        stream_call call;
         registry_bury_lost_memory();
-        TRY(context_on_device(device, NULL, &ctx));
-        TRY(registry_default_pool(ctx, &p));
+        TRY(call_begin(&call, CAIRN_ANY_STREAM, device, NULL));
+        const cairn_status status = registry_default_pool(call.context, kind, &p);
+        call_end(&call);
+        TRY(status);
     }
     *pool_out = p;
     return CAIRN_OK;
 }
 
+cairn_status cairn_default_pool(cairn_pool *pool_out, int device) {
+    return cairn_default_pool_of(pool_out, CAIRN_KIND_DEVICE, device);
+}
+
 static cairn_status check_options(const cairn_pool_options *options, size_t granule) {
+    if ((unsigned)options->kind > CAIRN_KIND_MANAGED) {
+        return FAIL(CAIRN_BAD_ARGUMENT, "cairn_pool_create: %d is not a kind of memory",
+                    (int)options->kind);
+    }
+    if (options->kind > CAIRN_KIND_DEVICE && options->backing != CAIRN_BACKING_DEFAULT) {
+        return FAIL(CAIRN_BAD_ARGUMENT,
+                    "cairn_pool_create: pinned and managed pools take no backing. Leave it zero");
+    }
     if ((unsigned)options->backing > CAIRN_BACKING_PLAIN) {
         return FAIL(CAIRN_BAD_ARGUMENT, "cairn_pool_create: %d is not a backing",
                     (int)options->backing);
@@ -248,7 +288,7 @@ cairn_status cairn_pool_create(cairn_pool *pool_out, int device,
     *pool_out = NULL;
     options = options ? options : &defaults;
     TRY(context_resolve_device(&device));
-    TRY(check_options(options, driver.facts[device].granule));
+    TRY(check_options(options, granule_of(options->kind, device)));
     pthread_mutex_lock(&lock);
     const cairn_status status = open_pool(device, options, false, pool_out);
     pthread_mutex_unlock(&lock);
@@ -298,7 +338,7 @@ static cairn_status allow_peer(pool *p, int device) {
 cairn_status cairn_pool_allow_peer(cairn_pool p, int device) {
     TRY(registry_check(__func__, p));
     TRY(context_resolve_device(&device));
-    if (device == p->store.device) {
+    if (device == p->store.device || store_is_shared(&p->store)) {
         return CAIRN_OK;
     }
     int can = 0;

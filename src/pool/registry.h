@@ -10,8 +10,8 @@ pool *registry_first(void);
 /* Loads the driver, and checks a handle from the user. */
 cairn_status registry_check(const char *function, const pool *p);
 
-/* The default pool for work in `ctx`: its device's, or with plain backing its own. */
-cairn_status registry_default_pool(context *ctx, pool **out);
+/* The default pool for work in `ctx`: its device's if that is virtual, or else its own. */
+cairn_status registry_default_pool(context *ctx, cairn_kind kind, pool **out);
 
 /* Makes sure that a pool can serve work in `ctx`: a plain pool takes the first context as home. */
 cairn_status registry_admit(pool *p, context *ctx);
@@ -20,8 +20,15 @@ cairn_status registry_admit(pool *p, context *ctx);
  * before anything that could meet them. */
 void registry_bury_lost_memory(void);
 
-/* Called by cairn_trim, for the layers above. */
-extern __attribute__((visibility("hidden"))) void (*_Atomic registry_trim_hook)(void);
+/* How a layer above takes part in cairn_trim. */
+typedef struct trim_hook {
+    cairn_status (*trim)(void); /* called with the capture mode relaxed */
+    atomic_bool is_listed;
+    struct trim_hook *next;
+} trim_hook;
+
+/* `hook` is static. Adding it again does nothing. */
+void registry_add_trim_hook(trim_hook *hook);
 
 /* Releases all that can be, and lets a destroyed pool's record go once it holds nothing. */
 cairn_status registry_trim(pool *p);

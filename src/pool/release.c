@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "pool/atlas.h"
 #include "pool/barrier.h"
 #include "pool/harvest.h"
 #include "pool/live.h"
@@ -77,6 +78,7 @@ static segment *detach_empty_segments(pool *p, size_t wanted) {
             continue;
         }
         index_carve(index, first, seg->base, seg->size, &p->spares);
+        atlas_remove(seg);
         *link = seg->next;
         seg->next = detached;
         detached = seg;
@@ -87,7 +89,6 @@ static segment *detach_empty_segments(pool *p, size_t wanted) {
 
 /* cuMemFree waits for the GPU, so with `unlocking` the pool's lock is let go around it. */
 static cairn_status destroy_segments(pool *p, segment *list, bool unlocking) {
-    context *home = p->home;
     cairn_status status = CAIRN_OK;
     while (list) {
         segment *seg = list;
@@ -97,7 +98,7 @@ static cairn_status destroy_segments(pool *p, segment *list, bool unlocking) {
         if (unlocking) {
             pool_unlock(p);
         }
-        const cairn_status outcome = segment_destroy(&p->store, home, seg);
+        const cairn_status outcome = segment_destroy(&p->store, seg);
         if (unlocking) {
             pool_lock(p);
         }
@@ -107,6 +108,7 @@ static cairn_status destroy_segments(pool *p, segment *list, bool unlocking) {
             spares_put(&p->spares, whole);
         } else {
             status = outcome;
+            atlas_add(p, seg);
             seg->next = p->segments;
             p->segments = seg;
             index_put(index_of_empty(p, whole), whole, &p->spares);
@@ -118,7 +120,7 @@ static cairn_status destroy_segments(pool *p, segment *list, bool unlocking) {
 static cairn_status release_idle(pool *p, size_t wanted) {
     if (!p->is_plain) {
         TRY(release_chunks(p, wanted));
-    } else if (!p->home || capture_forbids_fence(p->home)) {
+    } else if (p->home && capture_forbids_fence(p->home)) {
         return CAIRN_OK;
     }
     /* A pool that only sheds will want its reservations again. */
@@ -195,6 +197,13 @@ void release_stranded(pool *p) {
     pool_lock(p);
     wait_for_unrecorded(p);
     pool_unlock(p);
+}
+
+cairn_status release_await(pool *p) {
+    pool_lock(p);
+    const cairn_status status = wait_for_barriers(p);
+    pool_unlock(p);
+    return status;
 }
 
 static cairn_status release_all_locked(pool *p) {

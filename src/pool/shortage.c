@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/size.h"
+#include "host/pin.h"
 #include "pool/barrier.h"
 #include "pool/refill.h"
 #include "pool/registry.h"
@@ -26,16 +27,25 @@ cairn_status cairn_on_out_of_memory(cairn_out_of_memory_handler new_handler, voi
     return CAIRN_OK;
 }
 
+/* How far a pinned or managed pool, whose holes cannot move, may be above twice its peak. */
+#define SHARED_SLACK (64 * MIB)
+
+static bool is_on_same_budget(pool *other, const pool *p) {
+    pool_lock(other);
+    const bool is_same = other->store.held > 0 && store_shares_budget(&other->store, &p->store);
+    pool_unlock(other);
+    return is_same;
+}
+
 /* Their failures are not this request's: it then fails for want of memory, and says so. */
 static void reclaim_from_neighbours(const pool *p, bool waiting) {
     if (p->store.held + p->store.granule > p->store.limit) {
         return;
     }
     for (pool *other = registry_first(); other; other = other->next) {
-        if (other == p || !pool_lock_if_holding(other, p->store.device)) {
+        if (other == p || !is_on_same_budget(other, p)) {
             continue;
         }
-        pool_unlock(other);
         if (waiting) {
             registry_trim(other);
         } else {
@@ -61,6 +71,14 @@ static bool could_fit(pool *p, const request *r) {
 
 static cairn_status allocate_after_waiting(pool *p, const stream_call *call, const request *r,
                                            void **ptr) {
+    if (store_is_shared(&p->store)) {
+        /* Its memory is slow to make, and what the wait sets free may do. */
+        TRY(release_await(p));
+        const cairn_status reused = refill(p, call, r, REFILL_FREELY, ptr);
+        if (reused != CAIRN_OUT_OF_MEMORY) {
+            return reused;
+        }
+    }
     TRY(release_all(p));
     const cairn_status status = refill(p, call, r, REFILL_ADOPTING, ptr);
     if (status != CAIRN_OUT_OF_MEMORY) {
@@ -70,12 +88,28 @@ static cairn_status allocate_after_waiting(pool *p, const stream_call *call, con
     return refill(p, call, r, REFILL_LAST, ptr);
 }
 
+/* Before a pinned or managed pool grows. A failure here is not the request's. */
+static void release_waste(pool *p, const request *r) {
+    const ledger_totals totals = ledger_read(&p->ledger);
+    const size_t crest = size_max(totals.crest, totals.live + r->size);
+    if (p->store.held + r->size > (2 * crest) + SHARED_SLACK) {
+        release_passed(p, SHARED_SLACK);
+    }
+}
+
 cairn_status shortage_allocate(pool *p, const stream_call *call, const request *r, void **ptr) {
     if (r->size > store_capacity(&p->store)) {
         return CAIRN_OUT_OF_MEMORY;
     }
     if (LOAD_RELAXED(p->wants_wait) && atomic_exchange(&p->wants_wait, false)) {
         release_stranded(p);
+    }
+    if (store_is_shared(&p->store) && p->store.held > SHARED_SLACK) {
+        const cairn_status reused = refill(p, call, r, REFILL_REUSING, ptr);
+        if (reused != CAIRN_OUT_OF_MEMORY) {
+            return reused;
+        }
+        release_waste(p, r);
     }
     cairn_status status = refill(p, call, r, REFILL_FREELY, ptr);
     if (status != CAIRN_OUT_OF_MEMORY || !could_fit(p, r)) {
@@ -97,7 +131,10 @@ cairn_status shortage_allocate(pool *p, const stream_call *call, const request *
     return status;
 }
 
-static size_t device_free_bytes(const pool *p) {
+static size_t free_bytes_for(const pool *p) {
+    if (store_is_shared(&p->store)) {
+        return pin_room();
+    }
     context *ctx = NULL;
     size_t bytes = 0;
     if (context_on_device(p->store.device, p->home, &ctx) == CAIRN_OK) {
@@ -106,11 +143,12 @@ static size_t device_free_bytes(const pool *p) {
     return bytes;
 }
 
-/* Rises whenever anything on the device is freed, by whatever means. */
-static size_t room_on_device(const pool *p) {
-    size_t room = device_free_bytes(p) + store_device_held(p->store.device);
+/* Rises whenever memory that the pool could use is freed, by whatever means. */
+static size_t room_for(const pool *p) {
+    size_t room = free_bytes_for(p) + store_budget_held(&p->store);
     for (pool *other = registry_first(); other; other = other->next) {
-        room = size_excess(room, ledger_read(&other->ledger).live);
+        room =
+            size_excess(room, is_on_same_budget(other, p) ? ledger_read(&other->ledger).live : 0);
     }
     return room;
 }
@@ -125,14 +163,15 @@ bool shortage_ask_user(shortage *state, pool *p, const request *r) {
         return false;
     }
     /* A handler that always says yes must not make this a hang. */
-    const size_t room = room_on_device(p);
+    const size_t room = room_for(p);
     state->fruitless_calls = room > state->best_room ? 0 : state->fruitless_calls + 1;
     state->best_room = size_max(room, state->best_room);
     if (state->fruitless_calls >= MOST_FRUITLESS_CALLS) {
         return false;
     }
     is_asking = true;
-    const bool retry = ask(r->asked, p->store.device, user);
+    const bool retry =
+        ask(r->asked, store_is_shared(&p->store) ? CAIRN_HOST : p->store.device, user);
     is_asking = false;
     return retry;
 }
@@ -143,7 +182,7 @@ static size_text limit_text(size_t limit) {
 
 static const char *advice(const pool *p, const request *r, size_t live) {
     if (r->size > store_capacity(&p->store)) {
-        return "That is more than the device or the limit could ever give: check the size";
+        return "That is more than the hardware or the limit could ever give: check the size";
     }
     if (live + r->size > p->store.held) {
         return "Free some blocks, or raise the limit if there is one";
@@ -156,11 +195,21 @@ static const char *advice(const pool *p, const request *r, size_t live) {
            "blocks a pool of their own";
 }
 
-cairn_status shortage_report(pool *p, const request *r) {
+static void report_shared(pool *p, const request *r, size_t free_bytes) {
+    const store *s = &p->store;
+    const bool is_pinned = s->kind == CAIRN_KIND_PINNED;
+    const size_t live = ledger_read(&p->ledger).live;
+    error_set("out of %s memory: asked for %s; the pool has %s live and %s held, limit %s; cairn "
+              "holds %s of it, of at most %s (%s); the machine can spare %s. %s",
+              is_pinned ? "pinned" : "managed", SIZE_TEXT(r->asked), SIZE_TEXT(live),
+              SIZE_TEXT(s->held), limit_text(s->limit).text, SIZE_TEXT(store_budget_held(s)),
+              SIZE_TEXT(store_budget_limit(s)),
+              is_pinned ? "CAIRN_PINNED_LIMIT" : "the machine's and the devices' memory",
+              SIZE_TEXT(free_bytes), advice(p, r, live));
+}
+
+static void report_device(pool *p, const request *r, size_t free_bytes) {
     const int device = p->store.device;
-    const size_t free_bytes = device_free_bytes(p);
-    pool_lock(p);
-    p->failures++;
     const size_t live = ledger_read(&p->ledger).live;
     error_set("out of memory on device %d: asked for %s; the pool has %s live and %s held, limit "
               "%s; cairn holds %s on the device, CAIRN_LIMIT %s; the device has %s free of %s. %s",
@@ -168,6 +217,13 @@ cairn_status shortage_report(pool *p, const request *r) {
               limit_text(p->store.limit).text, SIZE_TEXT(store_device_held(device)),
               limit_text(driver.settings.limit).text, SIZE_TEXT(free_bytes),
               SIZE_TEXT(driver.facts[device].total_bytes), advice(p, r, live));
+}
+
+cairn_status shortage_report(pool *p, const request *r) {
+    const size_t free_bytes = free_bytes_for(p);
+    pool_lock(p);
+    p->failures++;
+    (store_is_shared(&p->store) ? report_shared : report_device)(p, r, free_bytes);
     pool_unlock(p);
     return CAIRN_OUT_OF_MEMORY;
 }

@@ -4,7 +4,23 @@
 #include "pool/registry.h"
 #include "pool/release.h"
 
-void (*_Atomic registry_trim_hook)(void);
+static _Atomic(trim_hook *) hooks;
+
+void registry_add_trim_hook(trim_hook *hook) {
+    if (!atomic_exchange(&hook->is_listed, true)) {
+        hook->next = hooks;
+        while (!atomic_compare_exchange_weak(&hooks, &hook->next, hook)) {
+        }
+    }
+}
+
+static cairn_status run_hook(const trim_hook *hook) {
+    int mode = 0;
+    TRY(driver_status(driver_relax_capture(&mode), RELAXING));
+    const cairn_status status = hook->trim();
+    driver_restore_capture(mode);
+    return status;
+}
 
 /* What the pool may hold is measured from here on, not from a peak that the program has left. */
 static cairn_status trim(pool *p) {
@@ -27,11 +43,11 @@ cairn_status cairn_pool_trim(cairn_pool p) {
 cairn_status cairn_trim(void) {
     TRY(driver_load());
     registry_bury_lost_memory();
-    void (*hook)(void) = registry_trim_hook;
-    if (hook) {
-        hook();
-    }
     cairn_status first_failure = CAIRN_OK;
+    for (const trim_hook *hook = hooks; hook; hook = hook->next) {
+        const cairn_status status = run_hook(hook);
+        first_failure = first_failure == CAIRN_OK ? status : first_failure;
+    }
     for (pool *p = registry_first(); p; p = p->next) {
         const cairn_status status = trim(p);
         first_failure = first_failure == CAIRN_OK ? status : first_failure;

@@ -34,8 +34,11 @@ typedef struct block {
         void *attachment;    /* anywhere else: the holder's own */
     };
     uint32_t count; /* the holder's own */
-    uint16_t bin;   /* in an index */
-    uint8_t zone;   /* the same throughout a segment */
+    union {
+        uint16_t bin;    /* in an index */
+        bool has_advice; /* while live, in managed memory */
+    };
+    uint8_t zone; /* the same throughout a segment */
 } block;
 
 _Static_assert(sizeof(block) == CACHE_LINE, "a record is one cache line");

@@ -26,9 +26,9 @@ typedef struct table_cell {
 extern __attribute__((
     visibility("hidden"))) _Atomic(void *) table_root[1 << (TABLE_ADDRESS_BITS - TABLE_ROOT_BITS)];
 
-/* The position of `address` in a node that spans 2^`span` bytes in cells of 2^`cell`. */
-ALWAYS_INLINE size_t table_position(uintptr_t address, int span, int cell) {
-    return (address >> cell) & (((size_t)1 << (span - cell)) - 1);
+/* The position of `address` in a node that spans 2^`node` bytes in cells of 2^`cell`. */
+ALWAYS_INLINE size_t table_position(uintptr_t address, int node, int cell) {
+    return (address >> cell) & (((size_t)1 << (node - cell)) - 1);
 }
 
 void *table_add_node(_Atomic(void *) *link, size_t bytes);

@@ -53,7 +53,7 @@ cairn_status growable_shrink(store *s, growable *g, size_t size) {
 cairn_status growable_close(store *s, growable *g) {
     if (g->segment) {
         TRY(growable_shrink(s, g, 0));
-        TRY(segment_destroy(s, NULL, g->segment));
+        TRY(segment_destroy(s, g->segment));
     }
     *g = (growable){0};
     return CAIRN_OK;

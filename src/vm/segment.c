@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/size.h"
+#include "host/pin.h"
 #include "range/table.h"
 
 #include <stdlib.h>
@@ -20,9 +21,9 @@ static chunk *chunk_at(const store *s, const segment *seg, uintptr_t address) {
     return &seg->chunks[(address - seg->base) / s->granule];
 }
 
-static cairn_status finish_segment(store *s, context *ctx, segment *seg, segment **out) {
+static cairn_status finish_segment(store *s, segment *seg, segment **out) {
     if ((seg->base + seg->size) >> TABLE_ADDRESS_BITS) {
-        if (segment_destroy(s, ctx, seg) != CAIRN_OK) {
+        if (segment_destroy(s, seg) != CAIRN_OK) {
             free(seg->chunks);
             free(seg);
         }
@@ -59,7 +60,23 @@ cairn_status segment_reserve(store *s, size_t least, size_t wanted, segment **ou
     }
     reserved_bytes += size;
     *seg = (segment){.base = base, .size = size, .chunks = chunks};
-    return finish_segment(s, NULL, seg, out);
+    return finish_segment(s, seg, out);
+}
+
+static drv_result allocate_plain(const store *s, context *ctx, size_t size, drv_address *base) {
+    if (s->kind == CAIRN_KIND_PINNED) {
+        void *memory = NULL;
+        const drv_result result = pin_allocate(ctx, size, &memory);
+        *base = (uintptr_t)memory;
+        return result;
+    }
+    drv_result result = context_enter(ctx);
+    if (result == DRV_SUCCESS) {
+        result = s->kind == CAIRN_KIND_MANAGED ? driver.managed_alloc(base, size, DRV_ATTACH_GLOBAL)
+                                               : driver.memory_alloc(base, size);
+        context_leave();
+    }
+    return result;
 }
 
 cairn_status segment_allocate(store *s, context *ctx, size_t size, segment **out) {
@@ -68,11 +85,7 @@ cairn_status segment_allocate(store *s, context *ctx, size_t size, segment **out
     }
     segment *seg = calloc(1, sizeof *seg);
     drv_address base = 0;
-    drv_result result = seg ? context_enter(ctx) : DRV_OUT_OF_MEMORY;
-    if (result == DRV_SUCCESS) {
-        result = driver.memory_alloc(&base, size);
-        context_leave();
-    }
+    const drv_result result = seg ? allocate_plain(s, ctx, size, &base) : DRV_OUT_OF_MEMORY;
     if (result != DRV_SUCCESS) {
         const cairn_status status =
             seg ? quiet_status(result, "allocating memory") : FAIL_HOST_MEMORY();
@@ -81,32 +94,28 @@ cairn_status segment_allocate(store *s, context *ctx, size_t size, segment **out
         return status;
     }
     store_note_peak(s);
-    *seg = (segment){.base = base, .size = size};
-    return finish_segment(s, ctx, seg, out);
+    *seg = (segment){.base = base, .size = size, .context = ctx};
+    return finish_segment(s, seg, out);
 }
 
-/* Plain memory dies with its context. */
-static drv_result free_plain(context *ctx, const segment *seg) {
-    drv_result result = context_probe(ctx);
-    if (result == DRV_CONTEXT_DESTROYED) {
-        return DRV_SUCCESS;
+static drv_result free_plain(const store *s, const segment *seg) {
+    if (s->kind == CAIRN_KIND_PINNED) {
+        return pin_free(seg->context, (void *)seg->base, seg->size);
     }
-    if (result == DRV_SUCCESS) {
-        result = context_enter(ctx);
-    }
+    drv_result result = context_enter_if_alive(seg->context);
     if (result == DRV_SUCCESS) {
         result = driver.memory_free(seg->base);
         context_leave();
     }
-    return result;
+    return result == DRV_CONTEXT_DESTROYED ? DRV_SUCCESS : result; /* it died with the context */
 }
 
-cairn_status segment_destroy(store *s, context *ctx, segment *seg) {
+cairn_status segment_destroy(store *s, segment *seg) {
     if (seg->chunks) {
         TRY(driver_status(driver.address_free(seg->base, seg->size), "releasing addresses"));
         reserved_bytes -= seg->size;
     } else {
-        TRY(driver_status(free_plain(ctx, seg), "releasing memory"));
+        TRY(driver_status(free_plain(s, seg), "releasing memory"));
         store_refund(s, seg->size);
     }
     free(seg->chunks);
@@ -171,7 +180,7 @@ cairn_status segment_fill(store *s, segment *seg, uintptr_t address, size_t size
         result = map_chunk(s, to, at);
     }
     if (result == DRV_SUCCESS) {
-        result = grant(address, size, s->peers | (uint64_t)1 << s->device);
+        result = grant(address, size, store_devices(s));
     }
     TRY(quiet_status(result, "mapping memory"));
 

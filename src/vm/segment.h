@@ -1,8 +1,10 @@
-/* A range of device addresses. A virtual segment is a reservation, into which chunks of physical
- * memory are mapped; a plain one is a single cuMemAlloc. The owner's lock guards both. */
+/* A range of addresses. A virtual segment is a reservation, into which chunks of physical
+ * memory are mapped; a plain one is a single allocation of its store's kind. The owner's lock
+ * guards both. */
 #ifndef CAIRN_VM_SEGMENT_H
 #define CAIRN_VM_SEGMENT_H
 
+#include "range/map.h"
 #include "vm/store.h"
 
 /* Each flag is cleared only once the driver has let go, so a failed drop can be taken up again. */
@@ -15,11 +17,16 @@ typedef struct chunk {
 } chunk;
 
 typedef struct segment {
+    span span; /* first, so that a span is its segment; the owner's own */
     uintptr_t base;
     size_t size;
-    chunk *chunks; /* one for each granule; NULL if plain */
+    chunk *chunks;    /* one for each granule; NULL if plain */
+    context *context; /* that plain memory was allocated, or last pinned, in */
+
+    /* The owner's own. */
     struct segment *next;
-    void *contents; /* the owner's own */
+    void *owner;
+    void *contents;
 } segment;
 
 /* A chunk, by its place. */
@@ -32,11 +39,11 @@ typedef struct chunk_ref {
 /* Reserves `wanted` bytes of addresses or, if the driver refuses, fewer but at least `least`. */
 cairn_status segment_reserve(store *s, size_t least, size_t wanted, segment **out);
 
-/* Takes `size` bytes from cuMemAlloc in `ctx`. */
+/* Makes a plain segment in `ctx`. */
 cairn_status segment_allocate(store *s, context *ctx, size_t size, segment **out);
 
 /* Ends an empty reservation or frees a plain segment; the latter waits for the GPU. */
-cairn_status segment_destroy(store *s, context *ctx, segment *seg);
+cairn_status segment_destroy(store *s, segment *seg);
 
 /* Backs `size` bytes at `address`: first with the donors' memory, then with new chunks of at most
  * `chunk_size`. The donors stay mapped where they were, until dropped there. After a failure the

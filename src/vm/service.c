@@ -3,10 +3,10 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/size.h"
+#include "base/thread.h"
 
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -61,22 +61,11 @@ static void lock_clients(void) {
     lock_waiters--;
 }
 
-/* The program's signals are not ours to take. */
-static int start_thread(void) {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int error = pthread_create(&thread, NULL, serve, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return error;
-}
-
 cairn_status service_add(service_client *client) {
     service_wake();
     pthread_mutex_lock(&life);
     lock_clients();
-    const int error = clients ? 0 : start_thread();
+    const int error = clients ? 0 : thread_start(&thread, serve);
     if (error == 0) {
         client->next = clients;
         clients = client;

@@ -2,40 +2,78 @@
 
 #include "base/error.h"
 #include "base/size.h"
+#include "host/pin.h"
+#include "range/index.h"
 
 static atomic_size_t device_held[MAX_DEVICES];
+static atomic_size_t pinned_held;
+static atomic_size_t managed_held;
+
+static atomic_size_t *budget_of(const store *s) {
+    if (store_is_shared(s)) {
+        return s->kind == CAIRN_KIND_PINNED ? &pinned_held : &managed_held;
+    }
+    return &device_held[s->device];
+}
+
+bool store_shares_budget(const store *a, const store *b) {
+    return budget_of(a) == budget_of(b);
+}
+
+size_t store_budget_held(const store *s) {
+    return *budget_of(s);
+}
+
+/* The driver gives managed memory that fits nowhere, and the process is killed when it is used. */
+static size_t managed_limit(void) {
+    size_t limit = pin_default_limit();
+    for (int device = 0; device < driver.devices; device++) {
+        limit += driver.facts[device].total_bytes;
+    }
+    return limit;
+}
+
+size_t store_budget_limit(const store *s) {
+    if (s->kind == CAIRN_KIND_PINNED) {
+        const size_t chosen = driver.settings.pinned_limit;
+        return chosen != SIZE_MAX ? chosen : pin_default_limit();
+    }
+    return s->kind == CAIRN_KIND_MANAGED ? managed_limit() : driver.settings.limit;
+}
 
 size_t store_device_held(int device) {
     return device_held[device];
 }
 
 size_t store_capacity(const store *s) {
-    const size_t limit = size_min(s->limit, driver.settings.limit);
-    return round_down(size_min(limit, driver.facts[s->device].total_bytes), s->granule);
+    /* The index of free blocks bounds even a careless limit. */
+    const size_t there_is =
+        store_is_shared(s) ? INDEX_SIZE_LIMIT / 2 : driver.facts[s->device].total_bytes;
+    return round_down(size_min(size_min(s->limit, store_budget_limit(s)), there_is), s->granule);
 }
 
 size_t store_room(const store *s) {
     return size_min(size_excess(s->limit, s->held),
-                    size_excess(driver.settings.limit, device_held[s->device]));
+                    size_excess(store_budget_limit(s), store_budget_held(s)));
 }
 
 bool store_charge(store *s, size_t bytes) {
     if (bytes > size_excess(s->limit, s->held)) {
         return false;
     }
-    size_t held = device_held[s->device];
+    size_t held = store_budget_held(s);
     do {
-        if (bytes > size_excess(driver.settings.limit, held)) {
+        if (bytes > size_excess(store_budget_limit(s), held)) {
             return false;
         }
-    } while (!atomic_compare_exchange_weak(&device_held[s->device], &held, held + bytes));
+    } while (!atomic_compare_exchange_weak(budget_of(s), &held, held + bytes));
     s->held += bytes;
     return true;
 }
 
 void store_refund(store *s, size_t bytes) {
     s->held -= bytes;
-    device_held[s->device] -= bytes;
+    *budget_of(s) -= bytes;
 }
 
 void store_note_peak(store *s) {

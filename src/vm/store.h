@@ -1,4 +1,5 @@
-/* The physical memory that one owner holds, counted against its own limit and its device's budget.
+/* The physical memory that one owner holds, counted against its own limit and a budget: its
+ * device's, or for the other kinds the process's.
  * CAIRN_OUT_OF_MEMORY from this layer comes with no message: the owner may yet find room. */
 #ifndef CAIRN_VM_STORE_H
 #define CAIRN_VM_STORE_H
@@ -6,6 +7,7 @@
 #include "driver/context.h"
 
 typedef struct store {
+    cairn_kind kind; /* 0 is device memory too */
     int device;
     size_t granule;
     size_t limit;           /* SIZE_MAX when there is none */
@@ -13,6 +15,22 @@ typedef struct store {
     atomic_size_t held;
     size_t peak_held;
 } store;
+
+/* Whether the host writes it directly, and every device reaches it. */
+static inline bool store_is_shared(const store *s) {
+    return s->kind == CAIRN_KIND_PINNED || s->kind == CAIRN_KIND_MANAGED;
+}
+
+/* The set of devices that reach it. */
+static inline uint64_t store_devices(const store *s) {
+    return store_is_shared(s) ? ALL_DEVICES : s->peers | (uint64_t)1 << s->device;
+}
+
+bool store_shares_budget(const store *a, const store *b);
+
+/* What all stores of its budget hold together, and may. */
+size_t store_budget_held(const store *s);
+size_t store_budget_limit(const store *s);
 
 /* The most that it could ever hold. */
 size_t store_capacity(const store *s);

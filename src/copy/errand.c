@@ -1,0 +1,97 @@
+#include "copy/errand.h"
+
+#include "base/error.h"
+#include "pool/registry.h"
+
+#define WAITING "waiting for a copy, or the work before it"
+
+cairn_status errand_begin(errand *e, const char *function, cairn_stream stream, bool must_finish) {
+    const bool is_any = stream == CAIRN_ANY_STREAM;
+    e->function = function;
+    e->stream = is_any ? CAIRN_PER_THREAD_STREAM : stream;
+    e->must_finish = must_finish || is_any;
+    e->is_drained = false;
+    TRY(call_begin(&e->call, stream, CAIRN_CURRENT_DEVICE, NULL));
+    const cairn_status status = call_enter(&e->call);
+    if (status != CAIRN_OK) {
+        call_end(&e->call);
+        return status;
+    }
+    registry_bury_lost_memory();
+    return CAIRN_OK;
+}
+
+static uint64_t devices_of(place p) {
+    return p.kind == MEMORY_DEVICE ? (uint64_t)1 << p.device : 0;
+}
+
+static cairn_status admit_to_capture(const errand *e, const transfer *t) {
+    if (e->must_finish) {
+        return FAIL(CAIRN_UNSUPPORTED,
+                    "%s waits until it is complete, which a capture forbids. Use an _async form, "
+                    "or call it outside the capture",
+                    e->function);
+    }
+    if (t->dst.place.kind == MEMORY_PAGEABLE ||
+        (!t->is_fill && t->src.place.kind == MEMORY_PAGEABLE)) {
+        return FAIL(CAIRN_UNSUPPORTED,
+                    "%s: a capture cannot hold a copy of pageable memory. Take the memory from "
+                    "cairn_alloc_pinned, or cover all of it with one cairn_register",
+                    e->function);
+    }
+    return CAIRN_OK;
+}
+
+cairn_status errand_admit(errand *e, const transfer *t) {
+    if (e->call.order == CALL_ORDERED) {
+        return CAIRN_OK;
+    }
+    if (e->call.order == CALL_CAPTURING) {
+        return admit_to_capture(e, t);
+    }
+    if (e->call.stream != CAIRN_ANY_STREAM) {
+        return FAIL(CAIRN_UNSUPPORTED,
+                    "%s: a capture has put the stream out of use: another stream's, or its own "
+                    "after an error. End the capture, or name the capturing stream",
+                    e->function);
+    }
+    const uint64_t devices = (uint64_t)1 << e->call.context->device | devices_of(t->dst.place) |
+                             devices_of(t->src.place);
+    const cairn_status status = call_wait_for_devices(e->function, devices);
+    e->is_drained = true;
+    return status == CAIRN_BUSY ? CAIRN_UNSUPPORTED : status;
+}
+
+cairn_status errand_drain(errand *e) {
+    if (!e->is_drained) {
+        TRY(driver_status(driver.stream_synchronize(e->stream), WAITING));
+        e->is_drained = true;
+    }
+    return CAIRN_OK;
+}
+
+cairn_status errand_on_device(errand *e, int device,
+                              cairn_status (*action)(channel way, const void *user),
+                              const void *user) {
+    if (device == e->call.context->device) {
+        return action((channel){e->call.context, e->stream}, user);
+    }
+    TRY(errand_drain(e));
+    channel way = {.stream = CAIRN_PER_THREAD_STREAM};
+    TRY(context_on_device(device, NULL, &way.context));
+    TRY(driver_status(context_enter(way.context), "entering a context"));
+    cairn_status status = action(way, user);
+    if (status == CAIRN_OK) {
+        status = driver_status(driver.stream_synchronize(way.stream), WAITING);
+    }
+    context_leave();
+    return status;
+}
+
+cairn_status errand_end(errand *e, cairn_status status) {
+    if (status == CAIRN_OK && e->must_finish) {
+        status = errand_drain(e);
+    }
+    call_end(&e->call);
+    return status;
+}

@@ -1,0 +1,35 @@
+/* One copy or fill, from the checks on its stream to its last wait. */
+#ifndef CAIRN_COPY_ERRAND_H
+#define CAIRN_COPY_ERRAND_H
+
+#include "copy/pipeline.h"
+#include "driver/call.h"
+
+typedef struct errand {
+    const char *function;
+    stream_call call;
+    drv_stream stream; /* the call's, or what stands in for CAIRN_ANY_STREAM */
+    bool must_finish;
+    bool is_drained; /* the stream's earlier work has been waited for, and none added */
+} errand;
+
+/* errand_end is due only if it succeeds. Until then the stream's context is current. */
+cairn_status errand_begin(errand *e, const char *function, cairn_stream stream, bool must_finish);
+
+/* Once the sides are placed, and before a byte moves. Refuses what a capture cannot hold, and does
+ * the waiting that CAIRN_ANY_STREAM asks for. */
+cairn_status errand_admit(errand *e, const transfer *t);
+
+/* Waits for the stream's earlier work, as must be done before the host touches either side. */
+cairn_status errand_drain(errand *e);
+
+/* Runs `action` on a stream of `device`, in order with the errand's own. On another device than
+ * the errand's, it is complete on return. */
+cairn_status errand_on_device(errand *e, int device,
+                              cairn_status (*action)(channel way, const void *user),
+                              const void *user);
+
+/* Waits if it must, and returns the outcome of the whole. */
+cairn_status errand_end(errand *e, cairn_status status);
+
+#endif

@@ -1,0 +1,46 @@
+#include "host/pages.h"
+
+#include "host/team.h"
+
+#include <linux/mempolicy.h>
+#include <linux/mman.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+void *pages_map(size_t size, int node) {
+    char *raw =
+        mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (raw == MAP_FAILED) {
+        return NULL;
+    }
+    const size_t lead = round_up((uintptr_t)raw, HUGE_PAGE) - (uintptr_t)raw;
+    char *start = raw + lead;
+    munmap(raw, lead);
+    munmap(start + size, HUGE_PAGE - lead);
+
+    /* Both are wishes, which a kernel or a container may turn down. */
+    madvise(start, size, MADV_HUGEPAGE);
+    if (node >= 0 && node < MAX_NODES) {
+        const uint64_t nodes = (uint64_t)1 << node;
+        syscall(SYS_mbind, start, size, MPOL_PREFERRED, &nodes, MAX_NODES + 1, 0);
+    }
+    return start;
+}
+
+typedef struct page_range {
+    char *start;
+    size_t size;
+} page_range;
+
+/* Threads that met in one huge page would each clear a copy of it. */
+static void populate_piece(void *user, size_t piece) {
+    const page_range *range = user;
+    const size_t offset = piece * HUGE_PAGE;
+    madvise(range->start + offset, size_min(HUGE_PAGE, range->size - offset), MADV_POPULATE_WRITE);
+}
+
+void pages_populate(void *start, size_t size, int node) {
+    page_range range = {start, size};
+    team_run(round_up(size, HUGE_PAGE) / HUGE_PAGE, node, populate_piece, &range);
+}
