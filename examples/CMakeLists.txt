@@ -1,5 +1,20 @@
 add_executable(demo demo.c)
 target_link_libraries(demo PRIVATE cairn)
+add_executable(plain_copy plain_copy/main.c)
+target_link_libraries(plain_copy PRIVATE cairn)
+
+# This one needs cuBLAS, but not nvcc, which CMake's own search for a toolkit looks for.
+set(toolkits ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda)
+find_path(CAIRN_CUBLAS_INCLUDE cublas_v2.h HINTS ${toolkits} PATH_SUFFIXES include)
+find_library(CAIRN_CUBLAS NAMES cublas libcublas.so.13 libcublas.so.12 NAMES_PER_DIR
+  HINTS ${toolkits} PATH_SUFFIXES lib64 lib)
+if(CAIRN_CUBLAS_INCLUDE AND CAIRN_CUBLAS)
+  add_executable(cublas_pinned cublas_pinned/main.c)
+  target_include_directories(cublas_pinned SYSTEM PRIVATE ${CAIRN_CUBLAS_INCLUDE})
+  target_link_libraries(cublas_pinned PRIVATE cairn ${CAIRN_CUBLAS})
+else()
+  message(STATUS "No cuBLAS: the example cublas_pinned is left out")
+endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/optional_cuda.cmake)
 if(NOT CMAKE_CUDA_COMPILER)
@@ -10,10 +25,11 @@ if(NOT CMAKE_CUDA_COMPILER)
 endif()
 
 add_executable(wrapper_loop wrapper_loop/main.c wrapper_loop/filter.cu)
+add_executable(zero_copy zero_copy/main.cu)
 add_executable(kernel_new kernel_new/main.cu)
 add_executable(tree tree/main.cu)
 
-set(cairn_cuda_examples wrapper_loop kernel_new tree)
+set(cairn_cuda_examples wrapper_loop zero_copy kernel_new tree)
 set(cairn_cuda_examples ${cairn_cuda_examples} PARENT_SCOPE)
 foreach(example IN LISTS cairn_cuda_examples)
   target_link_libraries(${example} PRIVATE cairn)

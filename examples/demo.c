@@ -42,15 +42,13 @@ static cairn_stream open_a_stream(void) {
 }
 
 static void allocate_and_copy(void) {
-    int (*copy)(uintptr_t to, uintptr_t from, size_t size) = NULL;
-    OK(cairn_get_driver_function(&copy, "cuMemcpy"));
     const char sent[] = "there and back again";
     char received[sizeof sent] = "";
 
     void *block = NULL;
     OK(cairn_alloc(&block, sizeof sent, 0));
-    EXPECT(copy((uintptr_t)block, (uintptr_t)sent, sizeof sent) == 0);
-    EXPECT(copy((uintptr_t)received, (uintptr_t)block, sizeof sent) == 0);
+    OK(cairn_copy(block, sent, sizeof sent, 0));
+    OK(cairn_copy(received, block, sizeof sent, 0));
     OK(cairn_free(block, 0));
 
     EXPECT(strcmp(received, sent) == 0);
@@ -113,6 +111,28 @@ static void free_twice(cairn_stream stream) {
     OK(cairn_free(block, stream));
     EXPECT(cairn_free(block, stream) == CAIRN_BAD_ARGUMENT);
     printf("4. A mistake is an error, never a crash:\n     %s\n", cairn_last_error());
+}
+
+static void copy_between_kinds(cairn_stream stream) {
+    const size_t size = 16 * MIB;
+    unsigned char *ordinary = malloc(size);
+    EXPECT(ordinary != NULL);
+    for (size_t i = 0; i < size; i++) {
+        ordinary[i] = (unsigned char)(i % 251);
+    }
+
+    void *device = NULL;
+    void *pinned = NULL;
+    OK(cairn_alloc(&device, size, stream));
+    OK(cairn_alloc_pinned(&pinned, size));
+    OK(cairn_copy(device, ordinary, size, stream));
+    OK(cairn_copy(pinned, device, size, stream));
+    EXPECT(memcmp(pinned, ordinary, size) == 0);
+    OK(cairn_free(device, stream));
+    OK(cairn_free(pinned, stream));
+    free(ordinary);
+    puts("5. One call copies between any kinds of memory: 16 MiB went from malloc to the device,\n"
+         "   and on to a block from cairn_alloc_pinned.");
 }
 
 /* ---- Times, beside the driver's ---- */
@@ -179,7 +199,7 @@ static void compare_times(cairn_stream stream) {
     OK(cairn_get_driver_function(&driver.free, "cuMemFree_v2"));
     OK(cairn_get_driver_function(&driver.alloc_async, "cuMemAllocAsync"));
     OK(cairn_get_driver_function(&driver.free_async, "cuMemFreeAsync"));
-    printf("5. %-34s%10s%10s%10s\n", "Nanoseconds to allocate and free", "4 KiB", "512 KiB",
+    printf("6. %-34s%10s%10s%10s\n", "Nanoseconds to allocate and free", "4 KiB", "512 KiB",
            "64 MiB");
     print_times("cairn_alloc", pair_by_cairn, 100000, stream);
     if (keep_the_driver_pool()) {
@@ -207,8 +227,9 @@ int main(void) {
     allocate_in_a_loop(stream);
     use_a_limited_pool(&device, stream);
     free_twice(stream);
+    copy_between_kinds(stream);
     if (info.simulated) {
-        puts("5. No times are shown: those of a simulator mean nothing.");
+        puts("6. No times are shown: those of a simulator mean nothing.");
     } else {
         compare_times(stream);
     }

@@ -1,10 +1,30 @@
 cairn_add_test(examples.demo GPU
   COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/demo_test.sh $<TARGET_FILE:demo>)
+cairn_add_test(examples.plain_copy GPU COMMAND plain_copy)
+
+# The simulator runs no kernels, so these are for the GPU alone.
+function(add_gpu_tests)
+  foreach(program IN LISTS ARGN)
+    add_test(NAME gpu.examples.${program} COMMAND ${program} CONFIGURATIONS gpu)
+    set_tests_properties(gpu.examples.${program} PROPERTIES
+      ENVIRONMENT CAIRN_DRIVER=cuda TIMEOUT 600 LABELS gpu RESOURCE_LOCK gpu)
+  endforeach()
+endfunction()
+
+function(add_skipped_test name reason labels)
+  add_test(NAME ${name} COMMAND sh -c "echo 'skipped: ${reason}'; exit 77")
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS "${labels}")
+endfunction()
+
+if(TARGET cublas_pinned)
+  add_gpu_tests(cublas_pinned)
+else()
+  add_skipped_test(examples.cublas_pinned "no cuBLAS" gpu)
+endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/optional_cuda.cmake)
 if(NOT CMAKE_CUDA_COMPILER)
-  add_test(NAME examples.with_kernels COMMAND sh -c "echo 'skipped: no nvcc'; exit 77")
-  set_tests_properties(examples.with_kernels PROPERTIES SKIP_RETURN_CODE 77 LABELS "gpu;nvcc")
+  add_skipped_test(examples.with_kernels "no nvcc" "gpu;nvcc")
   return()
 endif()
 
@@ -24,10 +44,5 @@ set_target_properties(override_test_rdc PROPERTIES CUDA_SEPARABLE_COMPILATION ON
 cairn_add_test(examples.override_code LABELS nvcc
   COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/override_code_test.sh ${CMAKE_CUDA_COMPILER})
 
-# The simulator runs no kernels, so these are for the GPU alone.
-foreach(program ${cairn_cuda_examples} override_test override_test_rdc runtime_test_legacy
-    runtime_test_per-thread)
-  add_test(NAME gpu.examples.${program} COMMAND ${program} CONFIGURATIONS gpu)
-  set_tests_properties(gpu.examples.${program} PROPERTIES
-    ENVIRONMENT CAIRN_DRIVER=cuda TIMEOUT 600 LABELS gpu RESOURCE_LOCK gpu)
-endforeach()
+add_gpu_tests(${cairn_cuda_examples} override_test override_test_rdc runtime_test_legacy
+  runtime_test_per-thread)
