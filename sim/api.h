@@ -38,8 +38,7 @@ enum { DRV_MORE_CONSTANTS(DRV_DECLARE_CONSTANT) };
     X(graph_destroy, cuGraphDestroy, 12000, (drv_graph graph)) \
     X(graph_exec_destroy, cuGraphExecDestroy, 12000, (drv_graph_exec exec)) \
     X(range_attribute, cuMemRangeGetAttribute, 12000, \
-      (void *value, size_t value_size, int attribute, drv_address address, size_t size)) \
-    X(copy, cuMemcpy, 12000, (drv_address dst, drv_address src, size_t size))
+      (void *value, size_t value_size, int attribute, drv_address address, size_t size))
 // clang-format on
 
 /* The rest is what ordinary programs call besides. A real driver may lack the newer functions. */

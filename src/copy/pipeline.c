@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/patience.h"
 #include "copy/by_driver.h"
+#include "copy/cache.h"
 #include "driver/marker.h"
 #include "host/team.h"
 
@@ -18,9 +19,10 @@
 #define UNPINNED_RING (2 * MIB)
 
 enum {
-    PIECES_PER_THREAD = 4,
+    PIECES_PER_THREAD = 8,
     MOST_SLOTS = 512,
     MOST_FLIGHTS = 8,
+    FEW_HELPERS = 4,
     BUSY_FLIGHTS = 2,
     /* one on the bus, and one behind it */ MICROSECONDS_IDLE = 200
 };
@@ -66,6 +68,13 @@ static size_t offset_of(const pipeline *p, size_t piece) {
     return size_min(piece * p->piece_bytes, p->size);
 }
 
+/* Handing over a piece that was read costs as much as reading it. While the CPUs are behind it is
+ * not worth that, and their next pieces push it out of their caches anyway. */
+static bool has_time_to_spare(const pipeline *p) {
+    const size_t waiting = size_excess(LOAD_RELAXED(p->open), LOAD_RELAXED(p->claimed));
+    return LOAD_RELAXED(p->job.engaged) >= FEW_HELPERS && waiting < p->slots / 2;
+}
+
 /* A piece is claimed only when it can be done at once, so a helper may leave at any time. */
 static bool visit_next(pipeline *p) {
     size_t piece = LOAD_RELAXED(p->claimed);
@@ -75,8 +84,15 @@ static bool visit_next(pipeline *p) {
         }
     } while (!atomic_compare_exchange_weak(&p->claimed, &piece, piece + 1));
     const size_t offset = offset_of(p, piece);
-    p->work->visit(p->work->user, slot_of(p, piece), offset, offset_of(p, piece + 1) - offset);
+    const size_t size = offset_of(p, piece + 1) - offset;
+    p->work->visit(p->work->user, slot_of(p, piece), offset, size);
+    if (p->work->is_upload && !p->work->bypasses_cache) {
+        cache_hand_over(slot_of(p, piece), size);
+    }
     STORE_RELEASE(p->visited[piece % p->slots], piece + 1);
+    if (!p->work->is_upload && has_time_to_spare(p)) {
+        cache_hand_over(slot_of(p, piece), size);
+    }
     return true;
 }
 

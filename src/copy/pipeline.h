@@ -19,7 +19,8 @@ typedef struct staging {
     bool is_upload;
     staged_visit visit;
     void *user;
-    size_t unit; /* pieces are multiples of this, unless it is large */
+    bool bypasses_cache; /* `visit` does, as it writes */
+    size_t unit;         /* pieces are multiples of this, unless it is large */
 } staging;
 
 /* Complete on return. It gives `r` back; with NULL it uses ordinary memory, more slowly. */

@@ -1,14 +1,7 @@
 #include "copy/produce.h"
 
 #include "base/error.h"
-#include "copy/cache.h"
 #include "copy/route.h"
-
-static void visit_and_hand_over(void *user, char *staged, size_t offset, size_t size) {
-    const staging *inner = user;
-    inner->visit(inner->user, staged, offset, size);
-    cache_hand_over(staged, size);
-}
 
 static cairn_status stage_in_errand(errand *e, staging *work) {
     side *far = work->is_upload ? &work->bus.dst : &work->bus.src;
@@ -23,9 +16,6 @@ static cairn_status stage_flat(const void *device, size_t size, staging work, ca
         return CAIRN_OK;
     }
     work.unit = STAGED_ALIGNMENT;
-    staging inner = work;
-    work.visit = visit_and_hand_over;
-    work.user = &inner;
     work.bus = (transfer){.row_bytes = size, .rows = 1, .slices = 1};
     (work.is_upload ? &work.bus.dst : &work.bus.src)->base = (char *)device;
     errand e;

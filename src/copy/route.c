@@ -15,7 +15,7 @@
 
 #define RELAY_BYTES (64 * MIB)
 
-enum { MANY_THREADS = 10 };
+enum { MANY_THREADS = 10, MANY_ROWS = 16 };
 
 /* The device whose streams can reach a side. */
 static int device_for(const errand *e, const side *s) {
@@ -51,9 +51,6 @@ static void pack(void *user, char *staged, size_t offset, size_t size) {
         cpu_move(&part, p->bypass_cache);
         done += transfer_size(&part);
     }
-    if (!p->is_upload || !p->bypass_cache) {
-        cache_hand_over(staged, size);
-    }
 }
 
 /* `t` with one side in a packed buffer. */
@@ -79,7 +76,8 @@ static cairn_status move_through_ring(const transfer *t, ring *r, channel way) {
     staging work = {.bus = with_packed_side(t, !is_upload, NULL),
                     .is_upload = is_upload,
                     .visit = pack,
-                    .user = &host};
+                    .user = &host,
+                    .bypasses_cache = host.bypass_cache};
     work.unit = transfer_is_flat(&work.bus) ? STAGED_ALIGNMENT : work.bus.row_bytes;
     return pipeline_run(&work, r, way);
 }
@@ -90,7 +88,8 @@ static bool is_worth_staging(const transfer *t) {
     }
     const size_t least = place_is_host(t->src.place) ? LEAST_STAGED_UP : LEAST_STAGED_DOWN;
     if (!transfer_is_flat(t)) {
-        return transfer_size(t) >= LEAST_STAGED_ROWS;
+        return transfer_size(t) >=
+               size_min(least, t->rows * t->slices >= MANY_ROWS ? LEAST_STAGED_ROWS : SIZE_MAX);
     }
     return transfer_size(t) >= least && team_size() > 1;
 }
@@ -185,6 +184,11 @@ cairn_status route_short(errand *e, const transfer *t) {
     place src;
     TRY(place_find_ours(e->function, "dst", t->dst.base, t->row_bytes, &dst));
     TRY(place_find_ours(e->function, "src", t->src.base, t->row_bytes, &src));
+    if (e->stream == NULL || e->stream == CAIRN_LEGACY_STREAM) {
+        /* This call waits for the stream itself, and only where it has to. */
+        return driver_move_status(
+            driver.copy((uintptr_t)t->dst.base, (uintptr_t)t->src.base, t->row_bytes));
+    }
     /* The driver may make any other with the CPU, at once. */
     if (src.kind != MEMORY_DEVICE && (src.kind == MEMORY_PAGEABLE || dst.kind != MEMORY_DEVICE)) {
         TRY(errand_drain(e));

@@ -209,6 +209,7 @@ typedef struct drv_copy_3d {
     X(advise, cuMemAdvise, 12000, (drv_address address, size_t size, int advice, int device)) \
     X(stream_query, cuStreamQuery, 12000, (drv_stream stream)) \
     X(stream_synchronize, cuStreamSynchronize, 12000, (drv_stream stream)) \
+    X(copy, cuMemcpy, 12000, (drv_address dst, drv_address src, size_t size)) \
     X(copy_async, cuMemcpyAsync, 12000, \
       (drv_address dst, drv_address src, size_t size, drv_stream stream)) \
     X(copy_2d_async, cuMemcpy2DAsync_v2, 12000, (const drv_copy_2d *copy, drv_stream stream)) \

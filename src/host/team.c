@@ -8,7 +8,8 @@
 #include <semaphore.h>
 
 enum {
-    MOST_BY_DEFAULT = 12, /* more only contend for memory */
+    MOST_BY_DEFAULT = 16, /* more only contend for memory */
+    FEW_CPUS = 8,         /* of more, one is left to the rest of the program */
     WAKES_AT_ONCE = 3,    /* a wake costs microseconds, so those woken wake the rest */
     MICROSECONDS_AWAKE = 200
 };
@@ -28,7 +29,8 @@ static void *be_helper(void *unused);
 
 unsigned team_size(void) {
     const unsigned chosen = driver.settings.copy_threads;
-    return chosen > 0 ? chosen : (unsigned)size_min(cpus_count(), MOST_BY_DEFAULT);
+    const unsigned cpus = cpus_count();
+    return chosen > 0 ? chosen : (unsigned)size_min(cpus - (cpus > FEW_CPUS), MOST_BY_DEFAULT);
 }
 
 static void start_helper(void) {

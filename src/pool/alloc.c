@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "pool/live.h"
 #include "pool/registry.h"
+#include "pool/shared.h"
 #include "pool/shortage.h"
 #include "pool/site.h"
 
@@ -120,6 +121,11 @@ static NEVER_INLINE cairn_status allocate_slowly(const char *function, pool *p, 
     }
     *ptr = NULL;
     TRY(check_arguments(function, size, alignment));
+    const request r = make_request(size, alignment);
+    if (is_ordinary_size(size) && (p || kind != CAIRN_KIND_DEVICE) &&
+        shared_try_allocate(p, kind, &r, ptr)) {
+        return CAIRN_OK;
+    }
     if (p) {
         TRY(registry_check(function, p));
         stream = store_is_shared(&p->store) ? CAIRN_ANY_STREAM : stream;
@@ -127,7 +133,6 @@ static NEVER_INLINE cairn_status allocate_slowly(const char *function, pool *p, 
     if (size == 0) {
         return CAIRN_OK;
     }
-    const request r = make_request(size, alignment);
     shortage state = {0};
     do {
         stream_call call;

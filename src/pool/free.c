@@ -7,6 +7,7 @@
 #include "pool/managed.h"
 #include "pool/registry.h"
 #include "pool/release.h"
+#include "pool/shared.h"
 
 /* Says that the pointer was not live, while a lock keeps us from explaining why. */
 #define NOT_LIVE CAIRN_BUSY
@@ -93,7 +94,6 @@ typedef struct change {
     stream_call call;
     use *uses; /* what the block must wait for, besides its own uses */
     size_t advised_bytes;
-    bool is_stream_idle;
     bool sheds;
 } change;
 
@@ -193,7 +193,7 @@ static cairn_status end_in_lane(change *c, lane *origin, block *b, lane *l) {
 
 static cairn_status prepare_to_park(change *c, use *own_uses) {
     const stream_call *call = &c->call;
-    if (call->order == CALL_ORDERED && !c->is_stream_idle) {
+    if (call->order == CALL_ORDERED) {
         TRY(uses_add(&c->uses, call->context, call->id, NULL));
     } else if (call->order == CALL_CAPTURING) {
         TRY(add_graph_use(call->capture, (void *)&c->uses));
@@ -259,9 +259,6 @@ static cairn_status free_in_call(change *c) {
         TRY(driver_status(managed_withdraw_advice(c->address, c->advised_bytes),
                           "withdrawing advice"));
     }
-    /* Asking costs less than an event, and lets the host have the block again at once. */
-    c->is_stream_idle = store_is_shared(&c->pool->store) && c->call.order == CALL_ORDERED &&
-                        driver.stream_query(c->call.stream) == DRV_SUCCESS;
     pool_lock(c->pool);
     const cairn_status status = free_locked(c);
     pool_unlock(c->pool);
@@ -325,7 +322,9 @@ static NEVER_INLINE cairn_status free_slowly(void *ptr, drv_stream stream) {
 
 cairn_status cairn_free(void *ptr, cairn_stream stream) {
     drv_id id;
-    if (LIKELY(ptr && stream_identify(stream, &id) && free_to_lane((uintptr_t)ptr, stream, id))) {
+    if (LIKELY(ptr && stream_identify(stream, &id) &&
+               (free_to_lane((uintptr_t)ptr, stream, id) ||
+                shared_try_free((uintptr_t)ptr, stream)))) {
         return CAIRN_OK;
     }
     return free_slowly(ptr, stream);

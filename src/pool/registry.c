@@ -9,7 +9,7 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(pool *) pools;
-static _Atomic(pool *) virtual_defaults[MAX_DEVICES];
+static _Atomic(pool *) last_defaults[CAIRN_KIND_MANAGED + 1][MAX_DEVICES];
 static atomic_bool has_plain_pools;
 
 pool *registry_first(void) {
@@ -208,19 +208,24 @@ static cairn_status find_default(context *ctx, cairn_kind kind, pool **out) {
     if (!homeless) {
         TRY(open_pool(ctx->device, &(cairn_pool_options){.kind = kind}, true, out));
     }
-    if (!(*out)->is_plain) {
-        virtual_defaults[ctx->device] = *out;
-    }
     return registry_admit(*out, ctx);
 }
 
+pool *registry_known_default(const context *ctx, cairn_kind kind) {
+    pool *p = LOAD_ACQUIRE(last_defaults[kind][ctx->device]);
+    return p && (!p->is_plain || p->home == ctx) ? p : NULL;
+}
+
 cairn_status registry_default_pool(context *ctx, cairn_kind kind, pool **out) {
-    *out = kind == CAIRN_KIND_DEVICE ? LOAD_ACQUIRE(virtual_defaults[ctx->device]) : NULL;
+    *out = registry_known_default(ctx, kind);
     if (*out) {
         return CAIRN_OK;
     }
     pthread_mutex_lock(&lock);
     const cairn_status status = find_default(ctx, kind, out);
+    if (status == CAIRN_OK) {
+        last_defaults[kind][ctx->device] = *out;
+    }
     pthread_mutex_unlock(&lock);
     return status;
 }
@@ -234,8 +239,8 @@ cairn_status cairn_default_pool_of(cairn_pool *pool_out, cairn_kind kind, int de
         return FAIL(CAIRN_BAD_ARGUMENT, "%s: %d is not a kind of pool", __func__, (int)kind);
     }
     TRY(context_resolve_device(&device));
-    pool *p = kind == CAIRN_KIND_DEVICE ? LOAD_ACQUIRE(virtual_defaults[device]) : NULL;
-    if (!p) {
+    pool *p = LOAD_ACQUIRE(last_defaults[kind][device]);
+    if (!p || p->is_plain) {
         stream_call call;
         registry_bury_lost_memory();
         TRY(call_begin(&call, CAIRN_ANY_STREAM, device, NULL));

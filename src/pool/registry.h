@@ -13,6 +13,9 @@ cairn_status registry_check(const char *function, const pool *p);
 /* The default pool for work in `ctx`: its device's if that is virtual, or else its own. */
 cairn_status registry_default_pool(context *ctx, cairn_kind kind, pool **out);
 
+/* The same if it is at hand; else NULL. */
+pool *registry_known_default(const context *ctx, cairn_kind kind);
+
 /* Makes sure that a pool can serve work in `ctx`: a plain pool takes the first context as home. */
 cairn_status registry_admit(pool *p, context *ctx);
 
