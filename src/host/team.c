@@ -14,8 +14,6 @@ enum {
     MICROSECONDS_AWAKE = 200
 };
 
-_Static_assert((int)TEAM_LARGEST == (int)MOST_COPY_THREADS, "the setting can ask for any team");
-
 /* Each started helper is in a job, looking for one, or asleep. */
 static spinlock lock;
 static team_job *inviting; /* oldest first */

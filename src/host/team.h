@@ -4,11 +4,12 @@
 #define CAIRN_HOST_TEAM_H
 
 #include "base/compiler.h"
+#include "base/settings.h"
 #include "host/cpus.h"
 
 #include <stddef.h>
 
-enum { TEAM_LARGEST = 64 };
+enum { TEAM_LARGEST = MOST_COPY_THREADS };
 
 /* How many threads may work on one job, the caller included: 1 to TEAM_LARGEST. */
 unsigned team_size(void);
