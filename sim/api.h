@@ -7,6 +7,27 @@
 
 typedef struct CUgraphExec_st *drv_graph_exec;
 
+typedef struct drv_copy_2d {
+    size_t src_x;
+    size_t src_y;
+    int src_type;
+    const void *src_host;
+    drv_address src_device;
+    void *src_array;
+    size_t src_pitch;
+
+    size_t dst_x;
+    size_t dst_y;
+    int dst_type;
+    void *dst_host;
+    drv_address dst_device;
+    void *dst_array;
+    size_t dst_pitch;
+
+    size_t row_bytes;
+    size_t rows;
+} drv_copy_2d;
+
 #define DRV_MORE_CONSTANTS(X)                                                                      \
     X(DRV_NOT_INITIALIZED, CUDA_ERROR_NOT_INITIALIZED, 3)                                          \
     X(DRV_INVALID_HANDLE, CUDA_ERROR_INVALID_HANDLE, 400)                                          \
@@ -24,6 +45,7 @@ enum { DRV_MORE_CONSTANTS(DRV_DECLARE_CONSTANT) };
 
 // clang-format off
 #define DRV_MORE_FUNCTIONS(X) \
+    X(copy_2d_async, cuMemcpy2DAsync_v2, 12000, (const drv_copy_2d *copy, drv_stream stream)) \
     X(context_create, cuCtxCreate_v2, 12000, (drv_context *context, unsigned flags, int device)) \
     X(context_destroy, cuCtxDestroy_v2, 12000, (drv_context context)) \
     X(context_set, cuCtxSetCurrent, 12000, (drv_context context)) \

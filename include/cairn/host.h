@@ -50,7 +50,8 @@ CAIRN_API cairn_status cairn_advise(const void *ptr, size_t size, cairn_advice a
 CAIRN_API cairn_status cairn_register(void *ptr, size_t size);
 
 /* Undoes one cairn_register of the same range. The last one waits for the work of all devices, and
- * is refused with CAIRN_BUSY during a capture. Call it before the memory is freed. */
+ * is refused with CAIRN_BUSY during a capture. A range stays pinned, whole, while any range
+ * inside it is registered: free none of it before all of them are unregistered. */
 CAIRN_API cairn_status cairn_unregister(void *ptr, size_t size);
 
 /* The address by which kernels of the current device reach `ptr`, which points anywhere into

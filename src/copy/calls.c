@@ -52,7 +52,7 @@ static cairn_status make_pitched(errand *e, transfer *t) {
     }
     if (route_is_short(e, t)) {
         const cairn_status status = route_short(e, t);
-        if (status != CAIRN_BAD_ARGUMENT) {
+        if (status != ROUTE_DECLINED) {
             return status;
         }
     }

@@ -1,7 +1,6 @@
 #include "copy/errand.h"
 
 #include "base/error.h"
-#include "pool/registry.h"
 
 #define WAITING "waiting for a copy, or the work before it"
 
@@ -17,7 +16,6 @@ cairn_status errand_begin(errand *e, const char *function, cairn_stream stream, 
         call_end(&e->call);
         return status;
     }
-    registry_bury_lost_memory();
     return CAIRN_OK;
 }
 
@@ -57,7 +55,8 @@ cairn_status errand_admit(errand *e, const transfer *t) {
     }
     const uint64_t devices = (uint64_t)1 << e->call.context->device | devices_of(t->dst.place) |
                              devices_of(t->src.place);
-    const cairn_status status = call_wait_for_devices(e->function, devices);
+    const cairn_status status =
+        call_wait_for_devices(e->function, transfer_has_row_starts(t) ? ALL_DEVICES : devices);
     e->is_drained = true;
     return status == CAIRN_BUSY ? CAIRN_UNSUPPORTED : status;
 }
@@ -70,6 +69,20 @@ cairn_status errand_drain(errand *e) {
     return CAIRN_OK;
 }
 
+/* A default stream there could be waiting for unrelated work, or capturing. */
+static cairn_status on_own_stream(channel way,
+                                  cairn_status (*action)(channel way, const void *user),
+                                  const void *user) {
+    TRY(driver_status(driver.stream_create(&way.stream, DRV_STREAM_NON_BLOCKING),
+                      "creating a stream"));
+    cairn_status status = action(way, user);
+    if (status == CAIRN_OK) {
+        status = driver_status(driver.stream_synchronize(way.stream), WAITING);
+    }
+    driver.stream_destroy(way.stream);
+    return status;
+}
+
 cairn_status errand_on_device(errand *e, int device,
                               cairn_status (*action)(channel way, const void *user),
                               const void *user) {
@@ -77,13 +90,10 @@ cairn_status errand_on_device(errand *e, int device,
         return action((channel){e->call.context, e->stream}, user);
     }
     TRY(errand_drain(e));
-    channel way = {.stream = CAIRN_PER_THREAD_STREAM};
+    channel way = {0};
     TRY(context_on_device(device, NULL, &way.context));
     TRY(driver_status(context_enter(way.context), "entering a context"));
-    cairn_status status = action(way, user);
-    if (status == CAIRN_OK) {
-        status = driver_status(driver.stream_synchronize(way.stream), WAITING);
-    }
+    const cairn_status status = on_own_stream(way, action, user);
     context_leave();
     return status;
 }

@@ -22,9 +22,9 @@ enum {
     PIECES_PER_THREAD = 8,
     MOST_SLOTS = 512,
     MOST_FLIGHTS = 8,
-    FEW_HELPERS = 4,
-    BUSY_FLIGHTS = 2,
-    /* one on the bus, and one behind it */ MICROSECONDS_IDLE = 200
+    BUSY_FLIGHTS = 2, /* one on the bus, and one behind it */
+    FEW_HELPERS = 4,  /* fewer cannot hold much of the ring in their caches */
+    MICROSECONDS_IDLE = 200
 };
 
 /* A run that the driver has, and the piece after its last. */

@@ -1,6 +1,7 @@
 #include "copy/place.h"
 
 #include "base/error.h"
+#include "host/pages.h"
 #include "pool/atlas.h"
 
 static memory_kind kind_of(const pool *p) {
@@ -10,17 +11,29 @@ static memory_kind kind_of(const pool *p) {
     return p->store.kind == CAIRN_KIND_MANAGED ? MEMORY_MANAGED : MEMORY_DEVICE;
 }
 
+/* To the driver, freed device memory is like any address that it does not know. */
+static cairn_status check_readable(const char *function, const char *name, uintptr_t start,
+                                   size_t size) {
+    if (!pages_can_read(start) || !pages_can_read(start + size - 1)) {
+        return FAIL(CAIRN_BAD_ARGUMENT,
+                    "%s: the %zu bytes at `%s`, %p, are not all memory of the host or of a device: "
+                    "they were freed, or run past the end of their allocation",
+                    function, size, name, (void *)start);
+    }
+    return CAIRN_OK;
+}
+
 static cairn_status ask_driver(const char *function, const char *name, uintptr_t start, size_t size,
                                place *out) {
     pointer_facts first;
     TRY(pointer_examine(start, &first));
     *out = (place){.kind = first.kind, .device = first.device, .end = first.end};
-    if (first.kind == MEMORY_PAGEABLE || (start >= first.start && start + size <= first.end)) {
+    if (start >= first.start && start + size <= first.end) {
         return CAIRN_OK;
     }
-    if (first.kind == MEMORY_PINNED) {
+    if (place_is_host(*out)) {
         out->kind = MEMORY_PAGEABLE;
-        return CAIRN_OK;
+        return check_readable(function, name, start, size);
     }
     /* Reservations may lie end to end, and be used as one. */
     pointer_facts last;

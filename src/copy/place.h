@@ -11,8 +11,8 @@ typedef struct place {
     bool is_doubtful; /* device memory that runs past that end, which only the driver can judge */
 } place;
 
-/* Refuses a range that leaves one of cairn's blocks, or the device's memory. `name` is the
- * argument's. Needs lost memory buried. */
+/* Refuses a range that leaves one of cairn's blocks, or the device's memory, or that begins or ends
+ * where the host cannot read. `name` is the argument's. */
 cairn_status place_find(const char *function, const char *name, const void *ptr, size_t size,
                         place *out);
 

@@ -1,10 +1,13 @@
 #include "copy/ring.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "host/pin.h"
 #include "pool/registry.h"
 
-#include <sys/mman.h>
+/* Trying costs milliseconds, so where pinning fails it is not tried for every copy. */
+enum { MICROSECONDS_BETWEEN_TRIES = 1000000 };
+static _Atomic uint64_t next_try;
 
 static ring rings[MAX_DEVICES][RINGS_PER_DEVICE];
 
@@ -32,6 +35,7 @@ static bool may_wait_for(context *ctx) {
 
 static cairn_status trim_rings(void) {
     drv_result first_failure = DRV_SUCCESS;
+    next_try = 0;
     for (int device = 0; device < driver.devices; device++) {
         for (ring *r = rings[device]; r < rings[device] + RINGS_PER_DEVICE; r++) {
             if (!try_take(r)) {
@@ -58,10 +62,13 @@ static bool make_ready(ring *r, context *ctx) {
     static trim_hook hook = {.trim = trim_rings};
     registry_add_trim_hook(&hook);
     void *memory = NULL;
-    if (pin_allocate(ctx, RING_BYTES, &memory) != DRV_SUCCESS) {
+    if (clock_microseconds() < next_try) {
         return false;
     }
-    madvise(memory, RING_BYTES, MADV_DONTFORK); /* or each fork would copy it */
+    if (pin_allocate(ctx, RING_BYTES, &memory) != DRV_SUCCESS) {
+        next_try = clock_microseconds() + MICROSECONDS_BETWEEN_TRIES;
+        return false;
+    }
     r->memory = memory;
     r->pinned_in = ctx;
     return true;

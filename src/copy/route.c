@@ -179,6 +179,10 @@ bool route_is_short(const errand *e, const transfer *t) {
            t->row_bytes < LEAST_STAGED_UP && t->dst.base != t->src.base;
 }
 
+static cairn_status short_status(drv_result result) {
+    return result == DRV_INVALID_VALUE ? ROUTE_DECLINED : driver_move_status(result);
+}
+
 cairn_status route_short(errand *e, const transfer *t) {
     place dst;
     place src;
@@ -186,7 +190,7 @@ cairn_status route_short(errand *e, const transfer *t) {
     TRY(place_find_ours(e->function, "src", t->src.base, t->row_bytes, &src));
     if (e->stream == NULL || e->stream == CAIRN_LEGACY_STREAM) {
         /* This call waits for the stream itself, and only where it has to. */
-        return driver_move_status(
+        return short_status(
             driver.copy((uintptr_t)t->dst.base, (uintptr_t)t->src.base, t->row_bytes));
     }
     /* The driver may make any other with the CPU, at once. */
@@ -194,5 +198,5 @@ cairn_status route_short(errand *e, const transfer *t) {
         TRY(errand_drain(e));
     }
     e->is_drained = false;
-    return driver_move_status(driver_move(t, e->stream, e->call.context->device));
+    return short_status(driver_move(t, e->stream, e->call.context->device));
 }

@@ -8,9 +8,9 @@
 cairn_status route(errand *e, const transfer *t);
 
 /* A small blocking copy goes the same way whatever its kinds of memory, and asking the driver for
- * them would be a noticeable share of its time. So it need not be placed or admitted. If
- * route_short gives CAIRN_BAD_ARGUMENT no byte has moved, and the usual way will succeed or say why
- * not. */
+ * them would be a noticeable share of its time. So it need not be placed or admitted. After
+ * ROUTE_DECLINED no byte has moved, and the usual way will succeed or say why not. */
+#define ROUTE_DECLINED CAIRN_BUSY
 bool route_is_short(const errand *e, const transfer *t);
 cairn_status route_short(errand *e, const transfer *t);
 

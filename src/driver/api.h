@@ -103,27 +103,6 @@ typedef struct drv_access {
 } drv_access;
 
 /* A side of type DRV_MEMORY_TYPE_HOST has its address in `host`; the others, in `device`. */
-typedef struct drv_copy_2d {
-    size_t src_x;
-    size_t src_y;
-    int src_type;
-    const void *src_host;
-    drv_address src_device;
-    void *src_array;
-    size_t src_pitch;
-
-    size_t dst_x;
-    size_t dst_y;
-    int dst_type;
-    void *dst_host;
-    drv_address dst_device;
-    void *dst_array;
-    size_t dst_pitch;
-
-    size_t row_bytes;
-    size_t rows;
-} drv_copy_2d;
-
 /* `src_rows` and `dst_rows` are the rows from one slice of the whole volume to the next. */
 typedef struct drv_copy_3d {
     size_t src_x;
@@ -212,7 +191,6 @@ typedef struct drv_copy_3d {
     X(copy, cuMemcpy, 12000, (drv_address dst, drv_address src, size_t size)) \
     X(copy_async, cuMemcpyAsync, 12000, \
       (drv_address dst, drv_address src, size_t size, drv_stream stream)) \
-    X(copy_2d_async, cuMemcpy2DAsync_v2, 12000, (const drv_copy_2d *copy, drv_stream stream)) \
     X(copy_3d_async, cuMemcpy3DAsync_v2, 12000, (const drv_copy_3d *copy, drv_stream stream)) \
     X(fill8_async, cuMemsetD8Async, 12000, \
       (drv_address dst, unsigned char value, size_t count, drv_stream stream)) \

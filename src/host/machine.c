@@ -11,7 +11,7 @@
 
 /* Where one version of cgroups keeps its figures. */
 typedef struct dialect {
-    const char *limit;
+    const char *limits[2]; /* for killing, and for throttling */
     const char *usage;
     const char *caches[2];
     const char *quota;
@@ -19,13 +19,13 @@ typedef struct dialect {
     unsigned period_word;
 } dialect;
 
-static const dialect first_version = {.limit = "memory.limit_in_bytes",
+static const dialect first_version = {.limits = {"memory.limit_in_bytes"},
                                       .usage = "memory.usage_in_bytes",
                                       .caches = {"total_inactive_file ", "total_active_file "},
                                       .quota = "cpu.cfs_quota_us",
                                       .period = "cpu.cfs_period_us"};
 
-static const dialect second_version = {.limit = "memory.max",
+static const dialect second_version = {.limits = {"memory.max", "memory.high"},
                                        .usage = "memory.current",
                                        .caches = {"inactive_file ", "active_file "},
                                        .quota = "cpu.max",
@@ -71,7 +71,9 @@ static size_t or_zero(size_t number) {
 }
 
 static void apply_group(machine *m, const char *folder, const dialect *d) {
-    const size_t limit = read_number(folder, d->limit, "", 0);
+    const size_t limit =
+        size_min(read_number(folder, d->limits[0], "", 0),
+                 d->limits[1] ? read_number(folder, d->limits[1], "", 0) : UNKNOWN);
     if (limit != UNKNOWN) {
         size_t used = or_zero(read_number(folder, d->usage, "", 0));
         for (size_t i = 0; i < sizeof d->caches / sizeof *d->caches; i++) {

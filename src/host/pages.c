@@ -2,6 +2,7 @@
 
 #include "host/team.h"
 
+#include <errno.h>
 #include <linux/mempolicy.h>
 #include <linux/mman.h>
 #include <sys/mman.h>
@@ -18,6 +19,9 @@ void *pages_map(size_t size, int node) {
     char *start = raw + lead;
     munmap(raw, lead);
     munmap(start + size, HUGE_PAGE - lead);
+
+    /* Or each fork would copy all of it, once it is pinned. */
+    madvise(start, size, MADV_DONTFORK);
 
     /* Both are wishes, which a kernel or a container may turn down. */
     madvise(start, size, MADV_HUGEPAGE);
@@ -43,4 +47,12 @@ static void populate_piece(void *user, size_t piece) {
 void pages_populate(void *start, size_t size, int node) {
     page_range range = {start, size};
     team_run(round_up(size, HUGE_PAGE) / HUGE_PAGE, node, populate_piece, &range);
+}
+
+/* The cheapest call that reads a word for us: the kernel fetches the set before it looks at the
+ * operation, which here is none. It takes NULL for no set at all. */
+bool pages_can_read(uintptr_t address) {
+    const uintptr_t word = round_down(address, sizeof(uint64_t));
+    return word != 0 &&
+           (syscall(SYS_rt_sigprocmask, -1, word, NULL, sizeof(uint64_t)) == 0 || errno != EFAULT);
 }

@@ -17,27 +17,34 @@ typedef struct pin {
     context *context; /* NULL while the driver does not have it */
     bool is_read_only;
     size_t claims;
+    uint64_t changed; /* when a claim last joined or left */
 } pin;
 
 typedef struct claim {
     span span;
     size_t on_pin;
     size_t borrowed; /* made while something else had pinned the range */
+    size_t lapsed;   /* whose pin ended with its context */
 } claim;
 
 /* One call's wish. Nobody waits for the GPU under the lock, so a step that needs that gives
- * MUST_WAIT, and is taken again from the start once `has_waited`. */
+ * MUST_WAIT, and is taken again from the start. The driver may wait as it unregisters, so the lock
+ * is let go for that too, and other wishes keep off the `occupied` range until the step ends. */
 typedef struct wish {
     const char *function;
     uintptr_t start;
     uintptr_t end;
     context *context;
-    bool has_waited;
+    uint64_t waited; /* for all work queued by then */
+    span occupied;   /* empty unless it is */
 } wish;
 
 #define MUST_WAIT CAIRN_BUSY
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t vacated = PTHREAD_COND_INITIALIZER;
+static span_map occupied;
+static uint64_t now; /* counts changes to claims */
 static span_map pins;
 static span_map claims;
 static size_t claims_on_pins;
@@ -58,11 +65,11 @@ static cairn_status refuse_overlap(const wish *w, uintptr_t start, uintptr_t end
 }
 
 /* The driver tells that pages are read-only only by refusing to pin them for writing. */
-static drv_result enforce(pin *p, context *ctx) {
+static drv_result enforce(pin *p, context *ctx, bool may_become_read_only) {
     void *start = (void *)p->span.start;
     const size_t size = p->span.end - p->span.start;
     drv_result result = pin_register(ctx, start, size, p->is_read_only);
-    if (!p->is_read_only && (result == DRV_INVALID_VALUE || result == DRV_NOT_PERMITTED)) {
+    if (may_become_read_only && (result == DRV_INVALID_VALUE || result == DRV_NOT_PERMITTED)) {
         p->is_read_only = pin_register(ctx, start, size, true) == DRV_SUCCESS;
         result = p->is_read_only ? DRV_SUCCESS : result;
     }
@@ -70,9 +77,16 @@ static drv_result enforce(pin *p, context *ctx) {
     return result;
 }
 
-static drv_result lift(pin *p) {
-    const drv_result result =
-        p->context ? pin_unregister(p->context, (void *)p->span.start) : DRV_SUCCESS;
+/* The pin holds the wish, or the wish the pin. */
+static drv_result lift(wish *w, pin *p) {
+    if (w->occupied.end == 0) {
+        w->occupied = (span){.start = size_min(w->start, p->span.start),
+                             .end = size_max(w->end, p->span.end)};
+        map_insert(&occupied, &w->occupied);
+    }
+    pthread_mutex_unlock(&lock);
+    const drv_result result = pin_unregister(p->context, (void *)p->span.start);
+    pthread_mutex_lock(&lock);
     if (result != DRV_SUCCESS && result != DRV_NOT_REGISTERED) {
         return result;
     }
@@ -94,7 +108,8 @@ static cairn_status explain(const wish *w, drv_result result) {
     if (result == DRV_INVALID_VALUE || result == DRV_NOT_PERMITTED || result == DRV_NOT_SUPPORTED) {
         return FAIL(result == DRV_NOT_SUPPORTED ? CAIRN_UNSUPPORTED : CAIRN_BAD_ARGUMENT,
                     "%s: the driver cannot pin %p to %p (error %d): part of it is not mapped, or "
-                    "is of a kind that this system cannot pin. cairn_copy needs no registration",
+                    "is read-only beside a writable registration, or is of a kind that this system "
+                    "cannot pin. cairn_copy needs no registration",
                     w->function, (void *)w->start, (void *)w->end, result);
     }
     return driver_status(result, "registering host memory");
@@ -115,11 +130,16 @@ static cairn_status check_enclosed(const wish *w) {
                     "on this system. Register the larger range first",
                     w->function);
     }
-    return first && !w->has_waited ? MUST_WAIT : CAIRN_OK;
+    for (const pin *p = first; p; p = first_pin_in(p->span.end, w->end)) {
+        if (p->changed > w->waited) {
+            return MUST_WAIT;
+        }
+    }
+    return CAIRN_OK;
 }
 
 /* Makes a pin for the wish, in place of those that it encloses. */
-static cairn_status add_pin(const wish *w, pin **out) {
+static cairn_status add_pin(wish *w, pin **out) {
     TRY(check_enclosed(w));
     pin *added = malloc(sizeof *added);
     if (!added) {
@@ -127,16 +147,18 @@ static cairn_status add_pin(const wish *w, pin **out) {
     }
     *added = (pin){.span = {.start = w->start, .end = w->end}};
     drv_result result = DRV_SUCCESS;
+    bool is_written = false;
     for (pin *p = first_pin_in(w->start, w->end); p && result == DRV_SUCCESS;
          p = first_pin_in(p->span.end, w->end)) {
-        result = lift(p);
+        is_written |= !p->is_read_only;
+        result = lift(w, p);
     }
-    result = result == DRV_SUCCESS ? enforce(added, w->context) : result;
+    result = result == DRV_SUCCESS ? enforce(added, w->context, !is_written) : result;
     if (result != DRV_SUCCESS) {
         free(added);
         for (pin *p = first_pin_in(w->start, w->end); p; p = first_pin_in(p->span.end, w->end)) {
             if (!p->context) {
-                enforce(p, w->context);
+                enforce(p, w->context, false);
             }
         }
         return explain(w, result);
@@ -152,11 +174,11 @@ static cairn_status add_pin(const wish *w, pin **out) {
 }
 
 /* Leaves *out NULL if something else has pinned the whole range. */
-static cairn_status find_or_add_pin(const wish *w, pin **out) {
+static cairn_status find_or_add_pin(wish *w, pin **out) {
     pin *first = first_pin_in(w->start, w->end);
     if (first && first->span.start <= w->start && first->span.end >= w->end) {
         *out = first;
-        return is_in_force(first) ? CAIRN_OK : explain(w, enforce(first, w->context));
+        return CAIRN_OK;
     }
     pointer_facts facts;
     TRY(pointer_examine(w->start, &facts));
@@ -171,7 +193,7 @@ static cairn_status find_or_add_pin(const wish *w, pin **out) {
     return add_pin(w, out);
 }
 
-static cairn_status add_claim(const wish *w) {
+static cairn_status add_claim(wish *w) {
     claim *c = (claim *)map_find(&claims, w->start, w->end);
     claim *added = c ? NULL : calloc(1, sizeof *added);
     if (!c && !added) {
@@ -190,6 +212,7 @@ static cairn_status add_claim(const wish *w) {
     }
     if (p) {
         p->claims++;
+        p->changed = ++now;
         c->on_pin++;
         claims_on_pins++;
     } else {
@@ -198,22 +221,23 @@ static cairn_status add_claim(const wish *w) {
     return CAIRN_OK;
 }
 
-static cairn_status leave_pin(const wish *w) {
+static cairn_status leave_pin(wish *w) {
     pin *p = first_pin_in(w->start, w->end);
     if (p->claims > 1) {
         p->claims--;
+        p->changed = ++now;
         return CAIRN_OK;
     }
-    if (!w->has_waited) {
+    if (p->changed > w->waited) {
         return MUST_WAIT;
     }
-    TRY(driver_status(lift(p), "unregistering host memory"));
+    TRY(driver_status(lift(w, p), "unregistering host memory"));
     map_remove(&pins, &p->span);
     free(p);
     return CAIRN_OK;
 }
 
-static cairn_status drop_claim(const wish *w) {
+static cairn_status drop_claim(wish *w) {
     claim *c = (claim *)map_find(&claims, w->start, w->end);
     if (!c) {
         return FAIL(CAIRN_BAD_ARGUMENT,
@@ -223,33 +247,64 @@ static cairn_status drop_claim(const wish *w) {
     }
     if (c->borrowed > 0) {
         c->borrowed--;
-    } else {
+    } else if (c->on_pin > 0) {
         TRY(leave_pin(w));
         c->on_pin--;
         claims_on_pins--;
+    } else {
+        c->lapsed--;
     }
-    if (c->borrowed + c->on_pin == 0) {
+    if (c->borrowed + c->on_pin + c->lapsed == 0) {
         map_remove(&claims, &c->span);
         free(c);
     }
     return CAIRN_OK;
 }
 
-static cairn_status take_step(const wish *w, cairn_status (*step)(const wish *w)) {
+static void lapse(pin *p) {
+    for (span *s = map_after(&claims, p->span.start, 0); s && s->start < p->span.end;
+         s = map_after(&claims, s->start, s->end)) {
+        claim *c = (claim *)s;
+        c->lapsed += c->on_pin;
+        c->on_pin = 0;
+    }
+    claims_on_pins -= p->claims;
+    map_remove(&pins, &p->span);
+    free(p);
+}
+
+static cairn_status take_step(wish *w, cairn_status (*step)(wish *w)) {
     pthread_mutex_lock(&lock);
+    while (map_first_in(&occupied, w->start, w->end)) {
+        pthread_cond_wait(&vacated, &lock);
+    }
+    for (pin *p = first_pin_in(w->start, w->end); p;) {
+        const uintptr_t end = p->span.end;
+        if (!is_in_force(p)) {
+            lapse(p);
+        }
+        p = first_pin_in(end, w->end);
+    }
     const cairn_status status = step(w);
+    if (w->occupied.end != 0) {
+        map_remove(&occupied, &w->occupied);
+        pthread_cond_broadcast(&vacated);
+    }
+    w->waited = now; /* as it will have, if it is taken again */
     pthread_mutex_unlock(&lock);
     return status;
 }
 
-static cairn_status grant(wish *w, cairn_status (*step)(const wish *w)) {
+static cairn_status grant(wish *w, cairn_status (*step)(wish *w)) {
     int mode = 0;
     TRY(driver_status(driver_relax_capture(&mode), RELAXING));
     cairn_status status = take_step(w, step);
-    if (status == MUST_WAIT) {
-        w->has_waited = true;
+    while (status == MUST_WAIT) {
         status = call_wait_for_devices(w->function, ALL_DEVICES);
-        status = status == CAIRN_OK ? take_step(w, step) : status;
+        if (status != CAIRN_OK) {
+            break;
+        }
+        status = take_step(w, step);
     }
     driver_restore_capture(mode);
     return status;
@@ -266,15 +321,10 @@ static cairn_status make_wish(wish *w, const char *function, const void *ptr, si
     return driver_load();
 }
 
-cairn_status cairn_register(void *ptr, size_t size) {
-    if (size == 0) {
-        return CAIRN_OK;
-    }
+cairn_status registration_add(context *ctx, void *ptr, size_t size) {
     wish w;
-    int device = CAIRN_CURRENT_DEVICE;
-    TRY(make_wish(&w, __func__, ptr, size));
-    TRY(context_resolve_device(&device));
-    TRY(context_on_device(device, NULL, &w.context));
+    TRY(make_wish(&w, "cairn_register", ptr, size));
+    w.context = ctx;
     return grant(&w, add_claim);
 }
 

@@ -41,7 +41,7 @@ static bool try_block(uintptr_t start, uintptr_t address, whereabouts *found) {
     return holds_it;
 }
 
-whereabouts atlas_find(uintptr_t address) {
+static whereabouts look_up(uintptr_t address) {
     whereabouts found = {0};
     if (try_block(address, address, &found)) {
         return found;
@@ -57,6 +57,15 @@ whereabouts atlas_find(uintptr_t address) {
         STORE_RELAXED(*hint, found.start);
     }
     return found;
+}
+
+whereabouts atlas_find(uintptr_t address) {
+    const whereabouts found = look_up(address);
+    if (!found.pool || !registry_has_lost_its_home(found.pool)) {
+        return found;
+    }
+    registry_bury_lost_memory();
+    return look_up(address);
 }
 
 cairn_status atlas_check_range(const whereabouts *found, const char *function, const char *name,
@@ -103,7 +112,6 @@ cairn_status cairn_get_pointer_info(const void *ptr, cairn_pointer_info *info) {
         return FAIL_NULL(info);
     }
     TRY(driver_load());
-    registry_bury_lost_memory();
     const whereabouts found = atlas_find((uintptr_t)ptr);
     *info = (cairn_pointer_info){.kind = CAIRN_KIND_FOREIGN};
     if (found.start) {

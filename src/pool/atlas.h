@@ -14,7 +14,7 @@ typedef struct whereabouts {
     size_t size;     /* as it was asked for */
 } whereabouts;
 
-/* These need no lock held, and lost memory buried. */
+/* These need no lock held. */
 
 whereabouts atlas_find(uintptr_t address);
 

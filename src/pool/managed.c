@@ -4,13 +4,11 @@
 #include "driver/pointer.h"
 #include "pool/atlas.h"
 #include "pool/live.h"
-#include "pool/registry.h"
 
 /* *block is the start of cairn's block, or 0 if the memory is something else's. */
 static cairn_status check_range(const char *function, const void *ptr, size_t size,
                                 uintptr_t *block_start) {
     const uintptr_t address = (uintptr_t)ptr;
-    registry_bury_lost_memory();
     const whereabouts found = atlas_find(address);
     *block_start = found.start;
     if (found.pool) {
@@ -54,8 +52,16 @@ static cairn_status prefetch(stream_call *call, const void *ptr, size_t size, in
         (call->order != CALL_ORDERED && !is_any)) {
         return CAIRN_OK;
     }
-    drv_stream stream = is_any ? CAIRN_PER_THREAD_STREAM : call->stream;
-    return driver_status(driver.prefetch((uintptr_t)ptr, size, device, stream), "prefetching");
+    drv_stream stream = call->stream;
+    if (is_any) {
+        TRY(driver_status(driver.stream_create(&stream, DRV_STREAM_NON_BLOCKING),
+                          "creating a stream"));
+    }
+    const drv_result result = driver.prefetch((uintptr_t)ptr, size, device, stream);
+    if (is_any) {
+        driver.stream_destroy(stream);
+    }
+    return driver_status(result, "prefetching");
 }
 
 cairn_status cairn_prefetch(const void *ptr, size_t size, int device, cairn_stream stream) {

@@ -29,7 +29,7 @@ cairn_status registry_check(const char *function, const pool *p) {
     return CAIRN_OK;
 }
 
-static bool has_lost_its_home(const pool *p) {
+bool registry_has_lost_its_home(const pool *p) {
     context *home = p->home;
     return home && context_probe(home) == DRV_CONTEXT_DESTROYED;
 }
@@ -40,11 +40,11 @@ static bool outlives_its_home(const pool *p) {
 
 void registry_bury_lost_memory(void) {
     for (pool *p = has_plain_pools ? registry_first() : NULL; p; p = p->next) {
-        if (has_lost_its_home(p)) {
+        if (registry_has_lost_its_home(p)) {
             pool_lock(p);
-            if (has_lost_its_home(p) && outlives_its_home(p)) {
+            if (registry_has_lost_its_home(p) && outlives_its_home(p)) {
                 p->home = NULL;
-            } else if (has_lost_its_home(p)) {
+            } else if (registry_has_lost_its_home(p)) {
                 release_lost(p);
             }
             pool_unlock(p);

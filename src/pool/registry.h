@@ -22,6 +22,7 @@ cairn_status registry_admit(pool *p, context *ctx);
 /* Plain memory dies with its context, and the driver gives its addresses out again. So this comes
  * before anything that could meet them. */
 void registry_bury_lost_memory(void);
+bool registry_has_lost_its_home(const pool *p);
 
 /* How a layer above takes part in cairn_trim. */
 typedef struct trim_hook {

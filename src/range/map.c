@@ -76,6 +76,16 @@ span *map_find(const span_map *map, uintptr_t start, uintptr_t end) {
     return s;
 }
 
+span *map_after(const span_map *map, uintptr_t start, uintptr_t end) {
+    span *first = NULL;
+    for (span *s = map->root; s;) {
+        const bool is_after = s->start != start ? s->start > start : s->end > end;
+        first = is_after ? s : first;
+        s = is_after ? s->below : s->above;
+    }
+    return first;
+}
+
 span *map_first_in(const span_map *map, uintptr_t start, uintptr_t end) {
     span *first = NULL;
     for (span *s = map->root; s; s = s->end > start ? s->below : s->above) {

@@ -23,6 +23,9 @@ void map_remove(span_map *map, const span *s);
 /* A span with just these bounds, or NULL. */
 span *map_find(const span_map *map, uintptr_t start, uintptr_t end);
 
+/* The first in the order of starts, and then ends, that comes after these bounds; or NULL. */
+span *map_after(const span_map *map, uintptr_t start, uintptr_t end);
+
 /* In a map whose spans do not overlap: the lowest that has a byte in the range, or NULL. */
 span *map_first_in(const span_map *map, uintptr_t start, uintptr_t end);
 

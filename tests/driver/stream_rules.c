@@ -31,14 +31,39 @@ static void default_streams_order_implicitly(void) {
     expect_order("non-blocking, then legacy", apart, NULL, false);
 }
 
-static void a_legacy_event_covers_blocking_streams(void) {
+static void the_legacy_stream_covers_blocking_streams(void) {
     drv_stream streams[] = {create_stream(0), DRV_PER_THREAD_STREAM};
     for (size_t i = 0; i < sizeof streams / sizeof(drv_stream); i++) {
         gate *held = close_gate(streams[i]);
+        EXPECT(cu.stream_query(DRV_LEGACY_STREAM), DRV_NOT_READY);
         drv_event event = record_on(DRV_LEGACY_STREAM);
         EXPECT_THAT(stays_pending(event));
         open_gate(held);
         EXPECT_THAT(completes(event));
+    }
+}
+
+static void write_late(void *byte) {
+    settle();
+    *(char *)byte = 1;
+}
+
+static void blocking_calls_wait_for_blocking_streams(void) {
+    drv_stream writer = create_stream(0);
+    char *source = create_pages(1);
+    MUST(cu.launch_host(writer, write_late, source));
+    EXPECT_OK(cu.stream_synchronize(DRV_LEGACY_STREAM));
+    EXPECT(*source, 1);
+
+    const drv_address targets[] = {(uintptr_t)create_pages(4), (uintptr_t)create_pinned(4),
+                                   create_buffer(4)};
+    for (size_t i = 0; i < sizeof targets / sizeof *targets; i++) {
+        *source = 0;
+        MUST(cu.launch_host(writer, write_late, source));
+        EXPECT_OK(cu.copy(targets[i], (uintptr_t)source, 4));
+        char arrived = 0;
+        EXPECT_OK(cu.copy((uintptr_t)&arrived, targets[i], 1));
+        EXPECT(arrived, 1);
     }
 }
 
@@ -90,7 +115,8 @@ static void destroyed_streams_go_on(drv_context context) {
 void streams_order_work(void) {
     drv_context context = start_device(0);
     default_streams_order_implicitly();
-    a_legacy_event_covers_blocking_streams();
+    the_legacy_stream_covers_blocking_streams();
+    blocking_calls_wait_for_blocking_streams();
     events_order_explicitly();
     destroyed_streams_go_on(context);
 }

@@ -40,6 +40,9 @@ static void the_tightest_ancestor_counts_and_caches_are_available(void) {
     put("sys/fs/cgroup/job/step/task/memory.max", "4000\n");
     put("sys/fs/cgroup/job/step/task/memory.current", "1000\n");
     expect(4000, 1500, 3);
+
+    put("sys/fs/cgroup/job/step/memory.high", "1200\n");
+    expect(1200, 1200, 3);
 }
 
 static void a_container_of_the_first_version_sees_its_group_at_the_top(void) {

@@ -32,6 +32,11 @@ static void disjoint_spans_match_a_model(void) {
             first = is_in[j] && spans[j].start < end && spans[j].end > start ? &spans[j] : first;
         }
         CHECK(map_first_in(&map, start, end) == first);
+        const span *next = NULL;
+        for (size_t j = CELLS - 1; j > i; j--) {
+            next = is_in[j] ? &spans[j] : next;
+        }
+        CHECK(map_after(&map, spans[i].start, spans[i].end) == next);
     }
 }
 
