@@ -148,6 +148,7 @@ static int run_once(void *user) {
     plan = *(const fault_plan *)user;
     plan.scenario();
     check_recovery();
+    CHECK_LE(1, host_memory().calls);
     return struck ? MET_A_FAULT : MET_NO_FAULT;
 }
 
@@ -161,7 +162,8 @@ static void sweep_one_way(fault_plan next) {
                   next.driver_result ? "driver call" : "host allocation",
                   (unsigned long long)next.skip);
     }
-    CHECK_LE(1, next.skip);
+    /* A scenario may allocate nothing on the host. */
+    CHECK(next.skip > 0 || !next.driver_result);
 }
 
 void sweep(void (*scenario)(void)) {

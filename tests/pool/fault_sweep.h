@@ -26,4 +26,10 @@ void try_free(void *ptr, cairn_stream stream);
 /* Sweeps driver calls and host allocations, each with single and with lasting faults. */
 void sweep(void (*scenario)(void));
 
+/* Defines the test faults_while_SCENARIO. */
+#define SWEEP(scenario)                                                                            \
+    static void faults_while_##scenario(void) {                                                    \
+        sweep(scenario);                                                                           \
+    }
+
 #endif

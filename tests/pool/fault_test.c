@@ -167,11 +167,6 @@ static void allowing_a_peer(void) {
     end_stream(far);
 }
 
-#define SWEEP(scenario)                                                                            \
-    static void faults_while_##scenario(void) {                                                    \
-        sweep(scenario);                                                                           \
-    }
-
 SWEEP(starting_with_no_context)
 SWEEP(growing_moving_and_running_out)
 SWEEP(passing_blocks_between_streams)

@@ -150,5 +150,18 @@ static void all_sizes_with_little_idle_memory(void) {
     CHECK_EQ(take_a_walk(4, 16 * MIB, (cairn_pool_options){.limit = GIB, .max_idle = 4 * MIB}), 0);
 }
 
+static void pinned_blocks_at_the_limit(void) {
+    const cairn_pool_options options = {.kind = CAIRN_KIND_PINNED, .limit = 24 * MIB};
+    CHECK_LE(1, take_a_walk(5, 8 * MIB, options));
+}
+
+static void managed_blocks_with_little_idle_memory(void) {
+    const cairn_pool_options options = {
+        .kind = CAIRN_KIND_MANAGED, .limit = 256 * MIB, .max_idle = 4 * MIB};
+    CHECK_EQ(take_a_walk(6, 4 * MIB, options), 0);
+}
+
 RUN_TESTS_SHARING_A_GPU(TEST(small_blocks_with_room), TEST(all_sizes_with_room),
-                        TEST(all_sizes_at_the_limit), TEST(all_sizes_with_little_idle_memory))
+                        TEST(all_sizes_at_the_limit), TEST(all_sizes_with_little_idle_memory),
+                        TEST(pinned_blocks_at_the_limit),
+                        TEST(managed_blocks_with_little_idle_memory))

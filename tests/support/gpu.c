@@ -73,6 +73,12 @@ cairn_stream new_stream(void) {
     return stream;
 }
 
+cairn_stream new_blocking_stream(void) {
+    cairn_stream stream = NULL;
+    CHECK_GPU(gpu.stream_create(&stream, 0));
+    return stream;
+}
+
 void finish(cairn_stream stream) {
     CHECK_GPU(gpu.stream_synchronize(stream));
 }
@@ -104,4 +110,6 @@ void check_sim_is_empty(void) {
     CHECK_EQ(counts.physical_handles, 0);
     CHECK_EQ(counts.reservations, 0);
     CHECK_EQ(counts.plain_allocations, 0);
+    CHECK_EQ(counts.pinned_bytes, 0);
+    CHECK_EQ(counts.managed_bytes, 0);
 }

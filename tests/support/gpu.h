@@ -47,6 +47,10 @@ cairn_device_info device_info(int device);
 
 /* A non-blocking stream of the current context. */
 cairn_stream new_stream(void);
+
+/* One that is ordered with the legacy stream. */
+cairn_stream new_blocking_stream(void);
+
 void finish(cairn_stream stream);
 void end_stream(cairn_stream stream);
 

@@ -58,6 +58,12 @@ cairn_pool default_pool(int device) {
     return pool;
 }
 
+cairn_pool default_pool_of(cairn_kind kind, int device) {
+    cairn_pool pool = NULL;
+    CHECK_OK(cairn_default_pool_of(&pool, kind, device));
+    return pool;
+}
+
 cairn_pool_stats stats_of(cairn_pool pool) {
     cairn_pool_stats stats;
     CHECK_OK(cairn_pool_get_stats(pool, &stats));

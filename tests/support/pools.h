@@ -29,6 +29,17 @@ void start_gpu(void);
 cairn_pool new_pool(size_t limit);
 cairn_pool new_pool_with(cairn_pool_options options);
 cairn_pool default_pool(int device);
+cairn_pool default_pool_of(cairn_kind kind, int device);
+
+/* Defines a test, and opens the function that it runs for a pinned and for a managed `kind`. */
+#define FOR_BOTH_KINDS(name)                                                                       \
+    static void name##_for(cairn_kind kind);                                                       \
+    static void name(void) {                                                                       \
+        start_gpu();                                                                               \
+        name##_for(CAIRN_KIND_PINNED);                                                             \
+        name##_for(CAIRN_KIND_MANAGED);                                                            \
+    }                                                                                              \
+    static void name##_for(cairn_kind kind)
 
 cairn_pool_stats stats_of(cairn_pool pool);
 cairn_pointer_info info_of(const void *ptr);
