@@ -127,7 +127,6 @@ enum { DRV_EVERYDAY_CONSTANTS(DRV_DECLARE_CONSTANT) };
     X(priority_range, cuCtxGetStreamPriorityRange, 12000, (int *least, int *greatest)) \
     X(stream_create_with_priority, cuStreamCreateWithPriority, 12000, \
       (drv_stream *stream, unsigned flags, int priority)) \
-    X(stream_flags, cuStreamGetFlags, 12000, (drv_stream stream, unsigned *flags)) \
     X(stream_context_v2, cuStreamGetCtx_v2, 12050, \
       (drv_stream stream, drv_context *context, void **green_context)) \
     X(stream_add_callback, cuStreamAddCallback, 12000, \

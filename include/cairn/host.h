@@ -42,7 +42,7 @@ CAIRN_API cairn_status cairn_advise(const void *ptr, size_t size, cairn_advice a
 /* ---- Registration ---- */
 
 /* Pins memory that the program owns, at any address and of any length, for every device. Equal
- * and nested ranges are counted; a range that partly overlaps a registered one is refused. Memory
+ * and nested ranges are counted; one that crosses the edge of a pinned range is refused. Memory
  * that something else has pinned is counted too, and left alone. Size 0 does nothing.
  *
  * A range that encloses registered ones replaces them at the driver: that waits as

@@ -1,6 +1,7 @@
 #include "copy/errand.h"
 
 #include "base/error.h"
+#include "driver/marker.h"
 
 #define WAITING "waiting for a copy, or the work before it"
 
@@ -9,7 +10,7 @@ cairn_status errand_begin(errand *e, const char *function, cairn_stream stream, 
     e->function = function;
     e->stream = is_any ? CAIRN_PER_THREAD_STREAM : stream;
     e->must_finish = must_finish || is_any;
-    e->is_drained = false;
+    e->state = ERRAND_FRESH;
     TRY(call_begin(&e->call, stream, CAIRN_CURRENT_DEVICE, NULL));
     const cairn_status status = call_enter(&e->call);
     if (status != CAIRN_OK) {
@@ -57,14 +58,17 @@ cairn_status errand_admit(errand *e, const transfer *t) {
                              devices_of(t->src.place);
     const cairn_status status =
         call_wait_for_devices(e->function, transfer_has_row_starts(t) ? ALL_DEVICES : devices);
-    e->is_drained = true;
+    e->state = ERRAND_DRAINED;
     return status == CAIRN_BUSY ? CAIRN_UNSUPPORTED : status;
 }
 
 cairn_status errand_drain(errand *e) {
-    if (!e->is_drained) {
+    if (e->state == ERRAND_FRESH) {
+        TRY(driver_status(marker_join_legacy(e->call.context, e->stream), WAITING));
+    }
+    if (e->state != ERRAND_DRAINED) {
         TRY(driver_status(driver.stream_synchronize(e->stream), WAITING));
-        e->is_drained = true;
+        e->state = ERRAND_DRAINED;
     }
     return CAIRN_OK;
 }

@@ -5,12 +5,18 @@
 #include "copy/pipeline.h"
 #include "driver/call.h"
 
+typedef enum errand_state {
+    ERRAND_FRESH,  /* nothing is known of the stream's work */
+    ERRAND_QUEUED, /* some of ours is behind all the rest */
+    ERRAND_DRAINED /* all of it has been waited for */
+} errand_state;
+
 typedef struct errand {
     const char *function;
     stream_call call;
     drv_stream stream; /* the call's, or what stands in for CAIRN_ANY_STREAM */
     bool must_finish;
-    bool is_drained; /* the stream's earlier work has been waited for, and none added */
+    errand_state state;
 } errand;
 
 /* errand_end is due only if it succeeds. Until then the stream's context is current. */

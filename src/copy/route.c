@@ -118,7 +118,7 @@ static cairn_status route_pageable(errand *e, const transfer *t) {
         TRY(errand_drain(e));
     }
     TRY(errand_on_device(e, device_for(e, device_side(t)), move_pageable, t));
-    e->is_drained = true;
+    e->state = ERRAND_DRAINED;
     return CAIRN_OK;
 }
 
@@ -147,7 +147,7 @@ static cairn_status route_direct(errand *e, const transfer *t) {
     const int to = device_for(e, &t->dst);
     const int from = device_for(e, &t->src);
     const drv_result result = driver_move(t, e->stream, own);
-    e->is_drained = false;
+    e->state = result == DRV_SUCCESS ? ERRAND_QUEUED : e->state;
     if (result != DRV_INVALID_VALUE || (to == own && from == own) ||
         e->call.order == CALL_CAPTURING) {
         return driver_move_status(result);
@@ -179,7 +179,8 @@ bool route_is_short(const errand *e, const transfer *t) {
            t->row_bytes < LEAST_STAGED_UP && t->dst.base != t->src.base;
 }
 
-static cairn_status short_status(drv_result result) {
+static cairn_status short_status(errand *e, drv_result result) {
+    e->state = result == DRV_SUCCESS ? ERRAND_QUEUED : e->state;
     return result == DRV_INVALID_VALUE ? ROUTE_DECLINED : driver_move_status(result);
 }
 
@@ -188,15 +189,14 @@ cairn_status route_short(errand *e, const transfer *t) {
     place src;
     TRY(place_find_ours(e->function, "dst", t->dst.base, t->row_bytes, &dst));
     TRY(place_find_ours(e->function, "src", t->src.base, t->row_bytes, &src));
-    if (e->stream == NULL || e->stream == CAIRN_LEGACY_STREAM) {
+    if (stream_is_legacy(e->stream)) {
         /* This call waits for the stream itself, and only where it has to. */
         return short_status(
-            driver.copy((uintptr_t)t->dst.base, (uintptr_t)t->src.base, t->row_bytes));
+            e, driver.copy((uintptr_t)t->dst.base, (uintptr_t)t->src.base, t->row_bytes));
     }
     /* The driver may make any other with the CPU, at once. */
     if (src.kind != MEMORY_DEVICE && (src.kind == MEMORY_PAGEABLE || dst.kind != MEMORY_DEVICE)) {
         TRY(errand_drain(e));
     }
-    e->is_drained = false;
-    return short_status(driver_move(t, e->stream, e->call.context->device));
+    return short_status(e, driver_move(t, e->stream, e->call.context->device));
 }

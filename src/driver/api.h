@@ -159,6 +159,7 @@ typedef struct drv_copy_3d {
     X(stream_create, cuStreamCreate, 12000, (drv_stream *stream, unsigned flags)) \
     X(stream_destroy, cuStreamDestroy_v2, 12000, (drv_stream stream)) \
     X(stream_id, cuStreamGetId, 12000, (drv_stream stream, drv_id *id)) \
+    X(stream_flags, cuStreamGetFlags, 12000, (drv_stream stream, unsigned *flags)) \
     X(stream_context, cuStreamGetCtx, 12000, (drv_stream stream, drv_context *context)) \
     X(stream_wait, cuStreamWaitEvent, 12000, (drv_stream stream, drv_event event, unsigned flags)) \
     X(stream_is_capturing, cuStreamIsCapturing, 12000, (drv_stream stream, int *status)) \

@@ -74,6 +74,10 @@ drv_result context_synchronize(context *ctx);
 /* How much of its device's memory the driver could still give. */
 cairn_status context_free_memory(const context *ctx, size_t *bytes);
 
+static inline bool stream_is_legacy(drv_stream stream) {
+    return (uintptr_t)stream <= (uintptr_t)CAIRN_LEGACY_STREAM;
+}
+
 /* Handles that stand for a stream of the current context. */
 static inline bool stream_is_default(drv_stream stream) {
     return (uintptr_t)stream <= (uintptr_t)CAIRN_PER_THREAD_STREAM;

@@ -88,3 +88,17 @@ void marker_discard(marker *mark) {
     }
     mark->event = NULL;
 }
+
+drv_result marker_join_legacy(context *ctx, drv_stream stream) {
+    if (stream_is_legacy(stream)) {
+        return DRV_SUCCESS;
+    }
+    unsigned flags = 0;
+    drv_result result = driver.stream_flags(stream, &flags);
+    if (result == DRV_SUCCESS && !(flags & DRV_STREAM_NON_BLOCKING)) {
+        marker mark = {.context = ctx};
+        result = marker_record(&mark, stream);
+        marker_clear(&mark);
+    }
+    return result;
+}

@@ -181,14 +181,28 @@ static drv_result wait_for_unrecorded(pool *p) {
     return result;
 }
 
-static cairn_status wait_for_barriers(pool *p) {
-    const uint64_t serial = p->barriers.serial;
-    drv_result result = wait_for_unrecorded(p);
-    while (result == DRV_SUCCESS && has_barrier(p->barriers.recorded, NULL, serial)) {
+static size_t idle_bytes(const pool *p) {
+    return p->idle[ZONE_TINY].bytes + p->idle[ZONE_SMALL].bytes + p->idle[ZONE_LARGE].bytes;
+}
+
+/* Memory that another thread is releasing is held, though of no use, so that is waited for too. */
+static drv_result wait_for_recorded(pool *p, uint64_t serial, size_t enough_idle) {
+    drv_result result = barriers_poll(p);
+    while (result == DRV_SUCCESS && idle_bytes(p) < enough_idle &&
+           (has_barrier(p->barriers.recorded, NULL, serial) || p->releasing > 0)) {
         pool_unlock(p);
         clock_nap();
         pool_lock(p);
         result = barriers_poll(p);
+    }
+    return result;
+}
+
+static cairn_status wait_for_barriers(pool *p) {
+    const uint64_t serial = p->barriers.serial;
+    drv_result result = wait_for_unrecorded(p);
+    if (result == DRV_SUCCESS) {
+        result = wait_for_recorded(p, serial, SIZE_MAX);
     }
     return driver_status(result, "waiting for queued work");
 }
@@ -199,11 +213,12 @@ void release_stranded(pool *p) {
     pool_unlock(p);
 }
 
-cairn_status release_await(pool *p) {
+cairn_status release_await(pool *p, bool *has_more) {
     pool_lock(p);
-    const cairn_status status = wait_for_barriers(p);
+    const drv_result result = wait_for_recorded(p, p->barriers.serial, idle_bytes(p) + 1);
+    *has_more = p->barriers.recorded != NULL;
     pool_unlock(p);
-    return status;
+    return driver_status(result, "waiting for queued work");
 }
 
 static cairn_status release_all_locked(pool *p) {

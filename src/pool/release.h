@@ -22,9 +22,8 @@ cairn_status release_passed(pool *p, size_t keep);
 /* Waits for the contexts that have blocks which no marker covers, and makes those idle. */
 void release_stranded(pool *p);
 
-/* Waits for the blocks that are behind barriers now, where no capture forbids it, and keeps them.
- */
-cairn_status release_await(pool *p);
+/* Waits until some freed block's work has ended, if any is pending, and keeps the block. */
+cairn_status release_await(pool *p, bool *has_more);
 
 /* Waits for the work on all free memory, except where a capture forbids it, and releases it. */
 cairn_status release_all(pool *p);

@@ -47,12 +47,15 @@ bool shared_try_allocate(pool *p, cairn_kind kind, const request *r, void **ptr)
 
 static bool is_idle(drv_stream stream) {
     int mode = 0;
-    if (driver_relax_capture(&mode) != DRV_SUCCESS) {
+    context *ctx = NULL;
+    if ((!stream_is_legacy(stream) && context_of_stream(stream, &ctx) != CAIRN_OK) ||
+        driver_relax_capture(&mode) != DRV_SUCCESS) {
         return false;
     }
-    const drv_result state = driver.stream_query(stream);
+    const bool has_no_work = marker_join_legacy(ctx, stream) == DRV_SUCCESS &&
+                             driver.stream_query(stream) == DRV_SUCCESS;
     driver_restore_capture(mode);
-    return state == DRV_SUCCESS;
+    return has_no_work;
 }
 
 /* With the pool locked. */

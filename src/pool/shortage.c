@@ -71,9 +71,10 @@ static bool could_fit(pool *p, const request *r) {
 
 static cairn_status allocate_after_waiting(pool *p, const stream_call *call, const request *r,
                                            void **ptr) {
-    if (store_is_shared(&p->store)) {
-        /* Its memory is slow to make, and what the wait sets free may do. */
-        TRY(release_await(p));
+    /* Pinned and managed memory is slow to make, and what a short wait sets free may do. */
+    bool has_more = store_is_shared(&p->store);
+    for (int waits = 0; has_more && waits < MOST_CONTESTED_ROUNDS; waits++) {
+        TRY(release_await(p, &has_more));
         const cairn_status reused = refill(p, call, r, REFILL_FREELY, ptr);
         if (reused != CAIRN_OUT_OF_MEMORY) {
             return reused;
