@@ -63,13 +63,19 @@ cairn_status errand_admit(errand *e, const transfer *t) {
 }
 
 cairn_status errand_drain(errand *e) {
-    if (e->state == ERRAND_FRESH) {
-        TRY(driver_status(marker_join_legacy(e->call.context, e->stream), WAITING));
+    if (e->state == ERRAND_DRAINED) {
+        return CAIRN_OK;
     }
-    if (e->state != ERRAND_DRAINED) {
-        TRY(driver_status(driver.stream_synchronize(e->stream), WAITING));
-        e->state = ERRAND_DRAINED;
+    marker mark = {.context = e->call.context};
+    drv_result result =
+        e->state == ERRAND_FRESH ? marker_record_if_blocking(&mark, e->stream) : DRV_SUCCESS;
+    if (result == DRV_SUCCESS) {
+        result = mark.event ? driver.event_synchronize(mark.event)
+                            : driver.stream_synchronize(e->stream);
     }
+    marker_clear(&mark);
+    TRY(driver_status(result, WAITING));
+    e->state = ERRAND_DRAINED;
     return CAIRN_OK;
 }
 

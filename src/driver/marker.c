@@ -89,16 +89,10 @@ void marker_discard(marker *mark) {
     mark->event = NULL;
 }
 
-drv_result marker_join_legacy(context *ctx, drv_stream stream) {
-    if (stream_is_legacy(stream)) {
-        return DRV_SUCCESS;
-    }
-    unsigned flags = 0;
-    drv_result result = driver.stream_flags(stream, &flags);
-    if (result == DRV_SUCCESS && !(flags & DRV_STREAM_NON_BLOCKING)) {
-        marker mark = {.context = ctx};
-        result = marker_record(&mark, stream);
-        marker_clear(&mark);
-    }
-    return result;
+drv_result marker_record_if_blocking(marker *mark, drv_stream stream) {
+    unsigned flags = DRV_STREAM_NON_BLOCKING;
+    const drv_result result =
+        stream_is_legacy(stream) ? DRV_SUCCESS : driver.stream_flags(stream, &flags);
+    return result != DRV_SUCCESS || (flags & DRV_STREAM_NON_BLOCKING) ? result
+                                                                      : marker_record(mark, stream);
 }

@@ -23,9 +23,10 @@ drv_result marker_query(const marker *mark);
 /* Makes later work on `stream` wait for it. */
 drv_result marker_hold_back(const marker *mark, drv_stream stream);
 
-/* A blocking stream's next work would follow the legacy stream's, but asking about the stream, or
- * waiting for it, sees only its own. After this, they see both. `stream` is ordered. */
-drv_result marker_join_legacy(context *ctx, drv_stream stream);
+/* A blocking stream's next work follows the legacy stream's, but asking about the stream, or
+ * waiting for it, sees only its own. An event sees both, so this moves the marker there if `stream`
+ * is such a one, and otherwise leaves it alone. */
+drv_result marker_record_if_blocking(marker *mark, drv_stream stream);
 
 void marker_clear(marker *mark);
 

@@ -34,6 +34,7 @@ unsigned team_size(void) {
 static void start_helper(void) {
     pthread_t thread;
     if (thread_start(&thread, be_helper) == 0) {
+        pthread_setname_np(thread, "cairn-team");
         pthread_detach(thread);
         return;
     }
@@ -100,7 +101,6 @@ static team_job *wait_for_job(void) {
 }
 
 static void *be_helper(void *unused) {
-    pthread_setname_np(pthread_self(), "cairn-team");
     int node = ANY_NODE;
     cpus_move_to(node, 1);
     for (;;) {

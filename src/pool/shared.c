@@ -47,15 +47,18 @@ bool shared_try_allocate(pool *p, cairn_kind kind, const request *r, void **ptr)
 
 static bool is_idle(drv_stream stream) {
     int mode = 0;
-    context *ctx = NULL;
-    if ((!stream_is_legacy(stream) && context_of_stream(stream, &ctx) != CAIRN_OK) ||
+    marker mark = {0};
+    if ((!stream_is_legacy(stream) && context_of_stream(stream, &mark.context) != CAIRN_OK) ||
         driver_relax_capture(&mode) != DRV_SUCCESS) {
         return false;
     }
-    const bool has_no_work = marker_join_legacy(ctx, stream) == DRV_SUCCESS &&
-                             driver.stream_query(stream) == DRV_SUCCESS;
+    drv_result state = marker_record_if_blocking(&mark, stream);
+    if (state == DRV_SUCCESS) {
+        state = mark.event ? driver.event_query(mark.event) : driver.stream_query(stream);
+    }
+    marker_clear(&mark);
     driver_restore_capture(mode);
-    return has_no_work;
+    return state == DRV_SUCCESS;
 }
 
 /* With the pool locked. */

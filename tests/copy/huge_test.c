@@ -37,10 +37,10 @@ static void a_copy_and_a_fill_pass_4_gib(void) {
     }
     CHECK_OK(cairn_fill(device.bytes, 0xee, EXTENT, NULL));
     CHECK_OK(cairn_copy(device.bytes + 1, host + 1, EXTENT - 2, NULL));
+    host[0] = host[EXTENT - 1] = 0xee;
     for (size_t i = 0; i < COUNT_OF(own_windows); i++) {
         copy(found.bytes, device.bytes + own_windows[i], WINDOW, NULL);
         finish(NULL);
-        host[0] = host[EXTENT - 1] = 0xee;
         CHECK(memcmp(found.bytes, host + own_windows[i], WINDOW) == 0);
         memset(host + own_windows[i], 0xdd, WINDOW);
     }

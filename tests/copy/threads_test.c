@@ -101,7 +101,10 @@ static void check_stalls_hold_up_nobody(size_t stalled_bytes) {
     for (size_t i = 0; i < COUNT_OF(shared.runs); i++) {
         const shape plan = rows_shape(FLAT, i < STALLED ? stalled_bytes : STAGED_BYTES, 1, 0);
         shared.streams[i] = new_stream();
-        shared.runs[i] = new_trial(plan, i % 2 ? DEVICE : PAGEABLE, i % 2 ? PAGEABLE : DEVICE);
+        /* A small download waits inside the driver, which then holds up some of its other calls. */
+        const bool is_upload = i % 2 || (i < STALLED && stalled_bytes == DIRECT_BYTES);
+        shared.runs[i] =
+            new_trial(plan, is_upload ? DEVICE : PAGEABLE, is_upload ? PAGEABLE : DEVICE);
     }
     close_gate(&shared.held, shared.streams[0], PATIENT_MS);
     for (size_t i = 1; i < STALLED; i++) {

@@ -43,13 +43,11 @@ static void the_legacy_stream_covers_blocking_streams(void) {
     }
 }
 
-static void an_event_joins_a_blocking_stream_to_the_legacy_one(void) {
+static void an_event_on_a_blocking_stream_covers_the_legacy_one(void) {
     drv_stream streams[] = {create_stream(0), DRV_PER_THREAD_STREAM};
     for (size_t i = 0; i < sizeof streams / sizeof(drv_stream); i++) {
         gate *held = close_gate(DRV_LEGACY_STREAM);
-        record_on(streams[i]);
-        settle();
-        EXPECT(cu.stream_query(streams[i]), DRV_NOT_READY);
+        EXPECT_THAT(stays_pending(record_on(streams[i])));
         open_gate(held);
     }
 }
@@ -127,7 +125,7 @@ void streams_order_work(void) {
     drv_context context = start_device(0);
     default_streams_order_implicitly();
     the_legacy_stream_covers_blocking_streams();
-    an_event_joins_a_blocking_stream_to_the_legacy_one();
+    an_event_on_a_blocking_stream_covers_the_legacy_one();
     blocking_calls_wait_for_blocking_streams();
     events_order_explicitly();
     destroyed_streams_go_on(context);
