@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #define LARGEST_STAGED (16 * MIB)
+#define LARGEST_INLINE (32 * KIB)
 
 /* What an address turns out to be. */
 typedef enum memory_kind {
@@ -121,7 +122,10 @@ drv_result copy_submit(sim_transfer transfer, side to, side from, drv_stream str
     TRY(classify(&transfer, &transfer.dst, to, found->context, &dst));
     TRY(classify(&transfer, &transfer.src, from, found->context, &src));
     REQUIRE(transfer_is_reachable(&transfer, found->context, 0, transfer_size(&transfer)));
-    if (src == MEMORY_PAGEABLE && !is_on_host(dst) && !found->capture) {
+    /* As on a GPU, the order that the legacy stream implies does not hold this read back. */
+    const bool is_inline = src == MEMORY_PINNED && form != BLOCKING && found->blocking &&
+                           transfer_size(&transfer) <= LARGEST_INLINE && work_is_done(found->last);
+    if ((src == MEMORY_PAGEABLE || is_inline) && !is_on_host(dst) && !found->capture) {
         return submit_staged(found, &transfer, form);
     }
     const bool wait = dst == MEMORY_PAGEABLE || (is_on_host(dst) && is_on_host(src)) ||

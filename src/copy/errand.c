@@ -79,6 +79,20 @@ cairn_status errand_drain(errand *e) {
     return CAIRN_OK;
 }
 
+cairn_status errand_spell_out_order(errand *e) {
+    if (e->state != ERRAND_FRESH || e->call.order != CALL_ORDERED) {
+        return CAIRN_OK;
+    }
+    marker mark = {.context = e->call.context};
+    drv_result result = stream_is_legacy(e->stream) ? marker_record(&mark, e->stream)
+                                                    : marker_record_if_blocking(&mark, e->stream);
+    if (result == DRV_SUCCESS) {
+        result = marker_hold_back(&mark, e->stream);
+    }
+    marker_clear(&mark);
+    return driver_status(result, "ordering a copy");
+}
+
 /* A default stream there could be waiting for unrelated work, or capturing. */
 static cairn_status on_own_stream(channel way,
                                   cairn_status (*action)(channel way, const void *user),

@@ -29,6 +29,10 @@ cairn_status errand_admit(errand *e, const transfer *t);
 /* Waits for the stream's earlier work, as must be done before the host touches either side. */
 cairn_status errand_drain(errand *e);
 
+/* The driver reads a small pinned source at once if the stream has no work of its own, even when
+ * it should follow another's through the legacy stream. This makes that work the stream's own. */
+cairn_status errand_spell_out_order(errand *e);
+
 /* Runs `action` on a stream of `device`, in order with the errand's own. On another device than
  * the errand's, it is complete on return. */
 cairn_status errand_on_device(errand *e, int device,

@@ -146,6 +146,9 @@ static cairn_status route_direct(errand *e, const transfer *t) {
     const int own = e->call.context->device;
     const int to = device_for(e, &t->dst);
     const int from = device_for(e, &t->src);
+    if (!t->is_fill && t->src.place.kind != MEMORY_DEVICE) {
+        TRY(errand_spell_out_order(e));
+    }
     const drv_result result = driver_move(t, e->stream, own);
     e->state = result == DRV_SUCCESS ? ERRAND_QUEUED : e->state;
     if (result != DRV_INVALID_VALUE || (to == own && from == own) ||
@@ -194,8 +197,8 @@ cairn_status route_short(errand *e, const transfer *t) {
         return short_status(
             e, driver.copy((uintptr_t)t->dst.base, (uintptr_t)t->src.base, t->row_bytes));
     }
-    /* The driver may make any other with the CPU, at once. */
-    if (src.kind != MEMORY_DEVICE && (src.kind == MEMORY_PAGEABLE || dst.kind != MEMORY_DEVICE)) {
+    /* The driver may read any other at once. */
+    if (src.kind != MEMORY_DEVICE) {
         TRY(errand_drain(e));
     }
     return short_status(e, driver_move(t, e->stream, e->call.context->device));

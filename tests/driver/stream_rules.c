@@ -1,5 +1,6 @@
 #include "rules.h"
 
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -64,15 +65,31 @@ static void blocking_calls_wait_for_blocking_streams(void) {
     EXPECT_OK(cu.stream_synchronize(DRV_LEGACY_STREAM));
     EXPECT(*source, 1);
 
+    char *sources[] = {source, create_pinned(4)};
     const drv_address targets[] = {(uintptr_t)create_pages(4), (uintptr_t)create_pinned(4),
                                    create_buffer(4)};
-    for (size_t i = 0; i < sizeof targets / sizeof *targets; i++) {
-        *source = 0;
-        MUST(cu.launch_host(writer, write_late, source));
-        EXPECT_OK(cu.copy(targets[i], (uintptr_t)source, 4));
+    for (size_t i = 0; i < 2 * sizeof targets / sizeof *targets; i++) {
         char arrived = 0;
-        EXPECT_OK(cu.copy((uintptr_t)&arrived, targets[i], 1));
+        *sources[i % 2] = 0;
+        MUST(cu.launch_host(writer, write_late, sources[i % 2]));
+        EXPECT_OK(cu.copy(targets[i / 2], (uintptr_t)sources[i % 2], 4));
+        EXPECT_OK(cu.copy((uintptr_t)&arrived, targets[i / 2], 1));
         EXPECT(arrived, 1);
+    }
+}
+
+/* Without the event, a real driver reads the source at the call. */
+static void a_small_upload_follows_legacy_order_that_is_spelt_out(void) {
+    drv_stream streams[] = {create_stream(0), DRV_LEGACY_STREAM};
+    char *source = create_pinned(4);
+    const drv_address target = create_buffer(4);
+    for (size_t later = 0; later < 2; later++) {
+        memset(source, 0, 4);
+        MUST(cu.launch_host(streams[1 - later], write_late, source));
+        MUST(cu.stream_wait(streams[later], record_on(streams[later]), 0));
+        EXPECT_OK(cu.copy_async(target, (uintptr_t)source, 4, streams[later]));
+        MUST(cu.context_synchronize());
+        EXPECT(word_at(target), 1);
     }
 }
 
@@ -127,6 +144,7 @@ void streams_order_work(void) {
     the_legacy_stream_covers_blocking_streams();
     an_event_on_a_blocking_stream_covers_the_legacy_one();
     blocking_calls_wait_for_blocking_streams();
+    a_small_upload_follows_legacy_order_that_is_spelt_out();
     events_order_explicitly();
     destroyed_streams_go_on(context);
 }
