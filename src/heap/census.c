@@ -7,7 +7,7 @@ static bool is_taken(cairn_heap_control *control, cairn_u32 page) {
 }
 
 static const char *check_lines(const image *im) {
-    for (cairn_u32 row = 0; row < cairn_rows(im->groups); row++) {
+    for (cairn_u32 row = 0; row < cairn_line_rows(im->groups); row++) {
         for (cairn_u32 size_class = 0; size_class < CAIRN_CLASSES; size_class++) {
             const cairn_u64 batch = *cairn_line(im->control, row, size_class);
             const cairn_u32 page = cairn_batch_page(batch);
@@ -76,7 +76,7 @@ static const char *check_stripe(const image *im, cairn_u32 stripe) {
         }
     }
     const cairn_stripe *kept = &im->control->stripes[stripe];
-    for (cairn_u32 row = stripe; row < cairn_rows(im->groups); row += CAIRN_STRIPES) {
+    for (cairn_u32 row = stripe; row < cairn_line_rows(im->groups); row += CAIRN_STRIPES) {
         for (cairn_u32 size_class = 0; size_class < CAIRN_CLASSES; size_class++) {
             counted.lines += *cairn_line(im->control, row, size_class) != 0;
         }

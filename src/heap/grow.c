@@ -1,16 +1,9 @@
 #include "heap/grow.h"
 
-#include "base/clock.h"
 #include "base/error.h"
-#include "pool/yield.h"
 
 /* A step doubles a small heap, and adds a quarter to a large one. In groups. */
 enum { SMALLEST_STEP = 8, DOUBLING_UP_TO = 64 };
-
-enum { MICROSECONDS_FOR_POOLS = 1000000 };
-
-/* Memory taken ahead of need leaves this much to others, such as a kernel being loaded. */
-#define LEFT_TO_OTHERS (512 * MIB)
 
 size_t heap_size(size_t granule, cairn_u32 most_groups, cairn_u32 groups) {
     return round_up(heap_record_bytes(most_groups, groups), granule) + (groups * GROUP_BYTES);
@@ -30,27 +23,26 @@ static cairn_status extend(heap *h, cairn_u32 groups) {
     return growable_extend(&h->store, &h->pages, groups * GROUP_BYTES);
 }
 
-/* How many groups it could have now, if it left `spare` bytes of the device free. */
-static cairn_u32 groups_in_reach(const heap *h, size_t free_bytes, size_t spare) {
-    const size_t room = size_min(size_excess(free_bytes, spare), store_room(&h->store));
-    return heap_groups_within(h->store.granule, h->most_groups, h->store.held + room);
+/* How many groups it could have with `more` bytes. */
+static cairn_u32 groups_in_reach(const heap *h, size_t more) {
+    return heap_groups_within(h->store.granule, h->most_groups, h->store.held + more);
+}
+
+static size_t bytes_missing(const heap *h, cairn_u32 groups) {
+    return size_excess(heap_size(h->store.granule, h->most_groups, groups), h->store.held);
 }
 
 cairn_status heap_map(heap *h, cairn_u32 groups) {
-    size_t free_bytes = 0;
-    TRY(context_free_memory(h->context, &free_bytes));
-    if (groups_in_reach(h, free_bytes, 0) < groups) {
-        pools_yield_all(h->store.device);
-        TRY(context_free_memory(h->context, &free_bytes));
-    }
-    const cairn_status status =
-        groups_in_reach(h, free_bytes, 0) < groups ? CAIRN_OUT_OF_MEMORY : extend(h, groups);
+    const size_t missing = bytes_missing(h, groups);
+    supply found;
+    TRY(supply_for_host(h->context, &h->store, missing, &found));
+    const cairn_status status = found.utmost < missing ? CAIRN_OUT_OF_MEMORY : extend(h, groups);
     if (status == CAIRN_OUT_OF_MEMORY) {
         error_set("out of memory on device %d: a heap asked for %s, and holds %s; cairn holds %s "
                   "on the device, which has %s free. Free some, or raise CAIRN_LIMIT if it is set",
                   h->store.device, SIZE_TEXT(heap_size(h->store.granule, h->most_groups, groups)),
                   SIZE_TEXT(h->store.held), SIZE_TEXT(store_device_held(h->store.device)),
-                  SIZE_TEXT(free_bytes));
+                  SIZE_TEXT(found.free_bytes));
     }
     return status;
 }
@@ -68,38 +60,18 @@ static bool grow_for_kernels(heap *h, cairn_u32 needed) {
     const cairn_u32 step =
         cairn_most(cairn_most(SMALLEST_STEP, cairn_least(groups, DOUBLING_UP_TO)), groups / 4);
     const cairn_u32 wanted = cairn_least(cairn_most(groups + step, needed), h->most_groups);
-    size_t free_bytes = 0;
-    bool may_come = false;
-    int mode = 0; /* never restored: the thread is ours */
-    if (driver_relax_capture(&mode) != DRV_SUCCESS || context_probe(h->context) != DRV_SUCCESS ||
-        context_free_memory(h->context, &free_bytes) != CAIRN_OK) {
-        return true;
-    }
-    if (needed > groups && groups_in_reach(h, free_bytes, LEFT_TO_OTHERS) < wanted) {
-        may_come = pools_yield(h->store.device);
-        context_free_memory(h->context, &free_bytes);
-    }
-    const cairn_u32 ahead = cairn_least(wanted, groups_in_reach(h, free_bytes, LEFT_TO_OTHERS));
+    const supply found =
+        supply_for_kernel(h->context, &h->store, needed > groups ? bytes_missing(h, wanted) : 0);
+    const cairn_u32 ahead = cairn_least(wanted, groups_in_reach(h, found.ahead));
+    const bool is_in_reach = needed <= groups_in_reach(h, found.utmost);
     if (ahead > needed && ahead > groups) {
         extend(h, ahead);
     }
-    if (needed > heap_groups(h) && needed <= groups_in_reach(h, free_bytes, 0)) {
+    if (needed > heap_groups(h) && is_in_reach) {
         extend(h, needed);
     }
     h->growths += heap_groups(h) > groups;
-    return heap_groups(h) >= needed || !may_come;
-}
-
-/* The work that pools wait for may be queued behind the kernel that asks, so a run of requests
- * waits for it once.
- */
-static bool is_out_of_patience(heap *h) {
-    const uint64_t now = clock_microseconds();
-    if (h->waiting_since == 0 || now - h->last_wait > MICROSECONDS_FOR_POOLS) {
-        h->waiting_since = now;
-    }
-    h->last_wait = now;
-    return now - h->waiting_since > MICROSECONDS_FOR_POOLS;
+    return heap_groups(h) >= needed || !found.may_rise;
 }
 
 static void serve(heap *h, cairn_u64 request, cairn_u32 nearing) {
@@ -111,10 +83,7 @@ static void serve(heap *h, cairn_u64 request, cairn_u32 nearing) {
         is_settled = grow_for_kernels(h, needed);
     }
     h->neared = nearing;
-    if (is_settled) {
-        h->waiting_since = 0;
-    }
-    if (is_settled || is_out_of_patience(h)) {
+    if (supply_is_answer_due(&h->wait, is_settled)) {
         h->answered = serial;
     }
     heap_answer(h);

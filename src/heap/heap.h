@@ -4,6 +4,7 @@
 
 #include "base/size.h"
 #include "cairn/device.h"
+#include "growth/supply.h"
 #include "vm/growable.h"
 #include "vm/service.h"
 
@@ -30,8 +31,7 @@ typedef struct heap {
     uint64_t growths;
     cairn_u32 answered;
     cairn_u32 neared;
-    uint64_t waiting_since; /* for pools' work to end, so that they can give memory back; or 0 */
-    uint64_t last_wait;
+    supply_wait wait;
 } heap;
 
 static inline cairn_u32 heap_groups(const heap *h) {
@@ -40,7 +40,7 @@ static inline cairn_u32 heap_groups(const heap *h) {
 
 /* The bytes before the control. */
 static inline size_t heap_line_bytes(cairn_u32 most_groups) {
-    return (size_t)cairn_rows(most_groups) * CAIRN_CLASS_ROOM * sizeof(cairn_u64);
+    return (size_t)cairn_line_rows(most_groups) * CAIRN_CLASS_ROOM * sizeof(cairn_u64);
 }
 
 static inline size_t heap_record_bytes(cairn_u32 most_groups, cairn_u32 groups) {

@@ -37,7 +37,7 @@ cairn_status records_clear(heap *h) {
         .mailbox = (cairn_mailbox *)h->mailbox.device, .most_groups = h->most_groups, .asks = asks};
     set_groups(&control, heap_groups(h));
     cairn_heap_control *there = h->handle.control;
-    TRY(clear(h, (const void *)h->records.segment->base, there));
+    TRY(clear(h, (const void *)h->records.segment.base, there));
     TRY(clear(h, cairn_group(there, 0), cairn_group(there, control.groups)));
     return copy(h, there, &control, sizeof control);
 }

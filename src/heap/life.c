@@ -2,6 +2,7 @@
 #include "heap/life.h"
 
 #include "base/error.h"
+#include "base/options.h"
 #include "driver/capture.h"
 #include "heap/grow.h"
 #include "heap/image.h"
@@ -11,10 +12,6 @@
 #include <stdlib.h>
 
 #define DEFAULT_SIZE (32 * MIB)
-
-/* Where growth cannot work, a heap takes this share of the free memory at once, up to a bound. */
-enum { HINDERED_SHARE = 4 };
-#define HINDERED_MOST (8 * GIB)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static heap *heaps;
@@ -40,11 +37,9 @@ static cairn_status choose_sizes(heap *h, const cairn_heap_options *options) {
     size_t size = options->size > 0 ? options->size : size_min(DEFAULT_SIZE, capacity);
     bool is_fixed = options->limit > 0 && size >= round_down(options->limit, granule);
     if (!is_fixed && service_is_hindered()) {
-        size_t free_bytes = 0;
-        pools_yield_all(h->store.device);
-        TRY(context_free_memory(h->context, &free_bytes));
-        const size_t share = size_min(free_bytes / HINDERED_SHARE, HINDERED_MOST);
-        size = size_max(size, size_min(share, store_room(&h->store)));
+        size_t share = 0;
+        TRY(supply_share_if_hindered(h->context, &h->store, &share));
+        size = size_max(size, share);
         is_fixed = true;
     }
     if (round_down(size, granule) > capacity) {
@@ -74,27 +69,28 @@ static cairn_status open_heap(heap *h, void *options) {
     TRY(choose_sizes(h, options));
     TRY(driver_status(driver.stream_create(&h->stream, DRV_STREAM_NON_BLOCKING),
                       "creating a stream"));
-    cairn_status status =
-        growable_open(&h->store, &h->records, heap_record_bytes(h->most_groups, h->most_groups));
+    const size_t record_bytes = heap_record_bytes(h->most_groups, h->most_groups);
+    const size_t page_bytes = h->most_groups * GROUP_BYTES;
+    cairn_status status = growable_open(&h->store, &h->records, record_bytes, record_bytes);
     if (status == CAIRN_OK) {
-        status = growable_open(&h->store, &h->pages, h->most_groups * GROUP_BYTES);
+        status = growable_open(&h->store, &h->pages, page_bytes, page_bytes);
     }
     if (status == CAIRN_OUT_OF_MEMORY) {
         return FAIL(status,
                     "cairn_heap_create: the driver has no %s of addresses to grow into. "
                     "Give the heap a limit",
-                    SIZE_TEXT(h->most_groups * GROUP_BYTES));
+                    SIZE_TEXT(page_bytes));
     }
     TRY(status);
     h->handle.control =
-        (cairn_heap_control *)(h->records.segment->base + heap_line_bytes(h->most_groups));
+        (cairn_heap_control *)(h->records.segment.base + heap_line_bytes(h->most_groups));
     h->handle.serial = take_serial();
     h->handle.first_groups = h->first_groups;
-    h->handle.pages = (char *)h->pages.segment->base;
+    h->handle.pages = (char *)h->pages.segment.base;
     TRY(heap_map(h, h->first_groups));
     const bool can_grow = h->first_groups < h->most_groups;
     if (can_grow) {
-        TRY(mailbox_open(&h->mailbox));
+        TRY(mailbox_open(&h->mailbox, sizeof(cairn_mailbox)));
     }
     heap_answer(h);
     TRY(records_clear(h));
@@ -156,12 +152,7 @@ static void close_heap(heap *h) {
 }
 
 static cairn_status check_options(const cairn_heap_options *options, int device) {
-    for (size_t i = 0; i < sizeof options->reserved / sizeof *options->reserved; i++) {
-        if (options->reserved[i] != 0) {
-            return FAIL(CAIRN_BAD_ARGUMENT, "cairn_heap_create: a reserved option is not zero. "
-                                            "Start from a zeroed cairn_heap_options");
-        }
-    }
+    TRY(CHECK_RESERVED("cairn_heap_create", cairn_heap_options, options));
     if (options->limit > 0 && options->size > options->limit) {
         return FAIL(CAIRN_BAD_ARGUMENT, "cairn_heap_create: the size, %s, is above the limit, %s",
                     SIZE_TEXT(options->size), SIZE_TEXT(options->limit));

@@ -1,6 +1,7 @@
 #include "pool/registry.h"
 
 #include "base/error.h"
+#include "base/options.h"
 #include "host/pin.h"
 #include "pool/lane.h"
 #include "pool/release.h"
@@ -275,13 +276,7 @@ static cairn_status check_options(const cairn_pool_options *options, size_t gran
                     "gives memory in units of %s",
                     SIZE_TEXT(options->limit), SIZE_TEXT(granule));
     }
-    for (size_t i = 0; i < sizeof options->reserved / sizeof *options->reserved; i++) {
-        if (options->reserved[i] != 0) {
-            return FAIL(CAIRN_BAD_ARGUMENT, "cairn_pool_create: a reserved option is not zero. "
-                                            "Start from a zeroed cairn_pool_options");
-        }
-    }
-    return CAIRN_OK;
+    return CHECK_RESERVED("cairn_pool_create", cairn_pool_options, options);
 }
 
 cairn_status cairn_pool_create(cairn_pool *pool_out, int device,

@@ -3,17 +3,37 @@
 #include "base/error.h"
 #include "base/size.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 /* Few enough mappings to be quick, and small enough units for shrinking. */
 #define LARGEST_CHUNK (256 * MIB)
 
-cairn_status growable_open(store *s, growable *g, size_t most) {
-    return segment_reserve(s, most, most, &g->segment);
+cairn_status growable_open(const store *s, growable *g, size_t least, size_t most) {
+    return segment_take_addresses(s, &g->segment, least, most);
+}
+
+/* A table for the whole reservation would cost an empty range 640 KiB. */
+static cairn_status cover(const store *s, growable *g, size_t size) {
+    if (size <= g->covered) {
+        return CAIRN_OK;
+    }
+    size = size_min(size_max(size, 2 * g->covered), g->segment.size);
+    chunk *chunks = realloc(g->segment.chunks, size / s->granule * sizeof *chunks);
+    if (!chunks) {
+        return FAIL_HOST_MEMORY();
+    }
+    memset(chunks + (g->covered / s->granule), 0,
+           (size - g->covered) / s->granule * sizeof *chunks);
+    g->segment.chunks = chunks;
+    g->covered = size;
+    return CAIRN_OK;
 }
 
 /* Also whatever an earlier failure left there. */
-static cairn_status drop_the_rest(store *s, const growable *g) {
-    segment *seg = g->segment;
-    return driver_status(segment_drop(s, seg, seg->base + g->mapped, seg->size - g->mapped),
+static cairn_status drop_the_rest(store *s, growable *g) {
+    segment *seg = &g->segment;
+    return driver_status(segment_drop(s, seg, seg->base + g->mapped, g->covered - g->mapped),
                          "unmapping memory");
 }
 
@@ -22,7 +42,8 @@ cairn_status growable_extend(store *s, growable *g, size_t size) {
     if (size <= g->mapped) {
         return CAIRN_OK;
     }
-    segment *seg = g->segment;
+    TRY(cover(s, g, size));
+    segment *seg = &g->segment;
     const uintptr_t end = seg->base + g->mapped;
     if (g->has_debris) {
         TRY(drop_the_rest(s, g));
@@ -37,9 +58,9 @@ cairn_status growable_extend(store *s, growable *g, size_t size) {
     return status;
 }
 
-size_t growable_shrunk_size(const store *s, const growable *g, size_t size) {
-    const uintptr_t base = g->segment->base;
-    const chunk_ref first = segment_next_chunk(s, g->segment, base + size, base + g->mapped);
+size_t growable_shrunk_size(const store *s, growable *g, size_t size) {
+    const uintptr_t base = g->segment.base;
+    const chunk_ref first = segment_next_chunk(s, &g->segment, base + size, base + g->mapped);
     return first.size > 0 ? first.address - base : g->mapped;
 }
 
@@ -51,9 +72,10 @@ cairn_status growable_shrink(store *s, growable *g, size_t size) {
 }
 
 cairn_status growable_close(store *s, growable *g) {
-    if (g->segment) {
+    if (g->segment.size > 0) {
         TRY(growable_shrink(s, g, 0));
-        TRY(segment_destroy(s, g->segment));
+        TRY(segment_give_addresses(&g->segment));
+        free(g->segment.chunks);
     }
     *g = (growable){0};
     return CAIRN_OK;

@@ -6,12 +6,14 @@
 
 /* All zeros is closed. */
 typedef struct growable {
-    segment *segment;
+    segment segment; /* its table of chunks covers only what has been mapped */
+    size_t covered;
     size_t mapped;
     bool has_debris; /* chunks past the end, which the driver failed to drop */
 } growable;
 
-cairn_status growable_open(store *s, growable *g, size_t most);
+/* Reserves `most` bytes of addresses or, if the driver refuses, fewer but at least `least`. */
+cairn_status growable_open(const store *s, growable *g, size_t least, size_t most);
 
 /* Safe under a running kernel. After a failure it is as long as before. */
 cairn_status growable_extend(store *s, growable *g, size_t size);
@@ -20,7 +22,7 @@ cairn_status growable_extend(store *s, growable *g, size_t size);
 cairn_status growable_shrink(store *s, growable *g, size_t size);
 
 /* What growable_shrink would leave mapped. */
-size_t growable_shrunk_size(const store *s, const growable *g, size_t size);
+size_t growable_shrunk_size(const store *s, growable *g, size_t size);
 
 cairn_status growable_close(store *s, growable *g);
 

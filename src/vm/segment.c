@@ -34,32 +34,41 @@ static cairn_status finish_segment(store *s, segment *seg, segment **out) {
     return CAIRN_OK;
 }
 
+cairn_status segment_take_addresses(const store *s, segment *seg, size_t least, size_t wanted) {
+    least = round_up(least, s->granule);
+    size_t size = size_max(least, round_up(wanted, s->granule));
+    drv_address base = 0;
+    drv_result result = driver.address_reserve(&base, size, s->granule, 0, 0);
+    while ((result == DRV_OUT_OF_MEMORY || result == DRV_INVALID_VALUE) && size > least) {
+        size = size_max(least, round_up(size / 2, s->granule));
+        result = driver.address_reserve(&base, size, s->granule, 0, 0);
+    }
+    TRY(quiet_status(result, "reserving addresses"));
+    seg->base = base;
+    seg->size = size;
+    return CAIRN_OK;
+}
+
+cairn_status segment_give_addresses(const segment *seg) {
+    return driver_status(driver.address_free(seg->base, seg->size), "releasing addresses");
+}
+
 cairn_status segment_reserve(store *s, size_t least, size_t wanted, segment **out) {
     if (reserved_bytes > LAVISH_ADDRESSES) {
         wanted = size_min(wanted, size_max(FRUGAL_RESERVATION, 4 * least));
     }
-    least = round_up(least, s->granule);
-    size_t size = size_max(least, round_up(wanted, s->granule));
     segment *seg = calloc(1, sizeof *seg);
-    chunk *chunks = calloc(size / s->granule, sizeof *chunks);
-    drv_address base = 0;
-    drv_result result = DRV_OUT_OF_MEMORY;
-    while (seg && chunks) {
-        result = driver.address_reserve(&base, size, s->granule, 0, 0);
-        if ((result != DRV_OUT_OF_MEMORY && result != DRV_INVALID_VALUE) || size == least) {
-            break;
-        }
-        size = size_max(least, round_up(size / 2, s->granule));
-    }
-    if (result != DRV_SUCCESS) {
-        const cairn_status status =
-            seg && chunks ? quiet_status(result, "reserving addresses") : FAIL_HOST_MEMORY();
+    chunk *chunks =
+        calloc(round_up(size_max(least, wanted), s->granule) / s->granule, sizeof *chunks);
+    const cairn_status status =
+        seg && chunks ? segment_take_addresses(s, seg, least, wanted) : FAIL_HOST_MEMORY();
+    if (status != CAIRN_OK) {
         free(chunks);
         free(seg);
         return status;
     }
-    reserved_bytes += size;
-    *seg = (segment){.base = base, .size = size, .chunks = chunks};
+    reserved_bytes += seg->size;
+    seg->chunks = chunks;
     return finish_segment(s, seg, out);
 }
 
@@ -112,7 +121,7 @@ static drv_result free_plain(const store *s, const segment *seg) {
 
 cairn_status segment_destroy(store *s, segment *seg) {
     if (seg->chunks) {
-        TRY(driver_status(driver.address_free(seg->base, seg->size), "releasing addresses"));
+        TRY(segment_give_addresses(seg));
         reserved_bytes -= seg->size;
     } else {
         TRY(driver_status(free_plain(s, seg), "releasing memory"));

@@ -5,10 +5,12 @@
 #include "base/size.h"
 #include "base/thread.h"
 
+#include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* In microseconds. After spinning, it sleeps for a share of the time that it has been idle. */
@@ -22,9 +24,23 @@ static atomic_uint lock_waiters;
 static service_client *clients;
 static pthread_t thread;
 static _Atomic uint64_t last_activity;
+static atomic_uint is_asleep; /* a futex */
 
 void service_wake(void) {
     last_activity = clock_microseconds();
+    if (is_asleep && atomic_exchange(&is_asleep, 0)) {
+        syscall(SYS_futex, &is_asleep, FUTEX_WAKE_PRIVATE, 1);
+    }
+}
+
+/* Ends at once if there has been activity after `since`. */
+static void sleep_for(size_t microseconds, uint64_t since) {
+    is_asleep = 1;
+    if (last_activity == since) {
+        const struct timespec time = {.tv_nsec = (long)microseconds * 1000};
+        syscall(SYS_futex, &is_asleep, FUTEX_WAIT_PRIVATE, 1, &time);
+    }
+    is_asleep = 0;
 }
 
 /* False when there are no clients. */
@@ -48,7 +64,7 @@ static void *serve(void *unused) {
         if (idle < SPINNING && lock_waiters == 0) {
             sched_yield();
         } else {
-            usleep((useconds_t)size_min(1 + (idle / IDLE_SHARE), LONGEST_SLEEP));
+            sleep_for(size_min(1 + (idle / IDLE_SHARE), LONGEST_SLEEP), since);
         }
     }
     return unused;
@@ -74,8 +90,8 @@ cairn_status service_add(service_client *client) {
     pthread_mutex_unlock(&life);
     if (error != 0) {
         return FAIL(CAIRN_OUT_OF_HOST_MEMORY,
-                    "the thread that grows heaps cannot be started (error %d). Raise the limit on "
-                    "threads, or give the heap a fixed size",
+                    "the thread that maps memory for kernels cannot be started (error %d). Raise "
+                    "the limit on threads; a heap of fixed size needs none",
                     error);
     }
     return CAIRN_OK;
@@ -92,6 +108,7 @@ void service_remove(service_client *client) {
     const bool was_last = clients == NULL;
     pthread_mutex_unlock(&lock);
     if (was_last) {
+        service_wake();
         pthread_join(thread, NULL);
     }
     pthread_mutex_unlock(&life);
@@ -102,9 +119,10 @@ bool service_is_hindered(void) {
            secure_getenv("NV_SANITIZER_INJECTION_PORT_BASE");
 }
 
-cairn_status mailbox_open(mailbox *box) {
-    const size_t size = (size_t)sysconf(_SC_PAGESIZE);
-    void *host = aligned_alloc(size, size);
+cairn_status mailbox_open(mailbox *box, size_t size) {
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size = round_up(size, page);
+    void *host = aligned_alloc(page, size);
     if (!host) {
         return FAIL_HOST_MEMORY();
     }

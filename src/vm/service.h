@@ -17,7 +17,7 @@ cairn_status service_add(service_client *client);
 /* On return the client is not being polled. */
 void service_remove(service_client *client);
 
-/* Says that requests may come soon. */
+/* Says that requests may come soon, and ends the thread's sleep. */
 void service_wake(void);
 
 /* Whether the process runs under a tool that keeps kernels from seeing new mappings. */
@@ -31,7 +31,7 @@ typedef struct mailbox {
 } mailbox;
 
 /* These need `ctx` current. */
-cairn_status mailbox_open(mailbox *box);
+cairn_status mailbox_open(mailbox *box, size_t size);
 cairn_status mailbox_close(mailbox *box, context *ctx);
 
 #endif

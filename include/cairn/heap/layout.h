@@ -13,8 +13,8 @@
 #ifndef CAIRN_HEAP_LAYOUT_H
 #define CAIRN_HEAP_LAYOUT_H
 
+#include "../device/mailbox.h"
 #include "handle.h"
-#include "port.h"
 
 #define CAIRN_PAGE_BITS 17U
 #define CAIRN_PAGE (1U << CAIRN_PAGE_BITS)
@@ -68,14 +68,6 @@ typedef struct cairn_notice {
     cairn_u32 padding[30];
 } cairn_notice;
 
-/* In host memory. Amounts are in groups. */
-typedef struct cairn_mailbox {
-    cairn_u64 request; /* from a kernel: a serial number above how many it cannot do without */
-    cairn_u64 nearing; /* from a kernel: how many it had when it came near their end */
-    cairn_u64 padding[6];
-    cairn_u64 answer; /* from the host: the last request dealt with, above how many are mapped */
-} cairn_mailbox;
-
 /* Roomy: batches wait in lines, and a page is listed once a quarter of it is available.
  * Tight: no memory waits in lines, and every available slot is listed. */
 #define CAIRN_MODE_ROOMY 0U
@@ -85,7 +77,7 @@ typedef struct cairn_mailbox {
 
 typedef struct cairn_heap_control {
     /* Only the host changes these. */
-    cairn_mailbox *mailbox;
+    cairn_mailbox *mailbox; /* its amounts are in groups */
     cairn_u32 most_groups;
     cairn_u32 padding_after_constants[29];
 
@@ -136,7 +128,7 @@ CAIRN_INLINE cairn_u64 *cairn_line(cairn_heap_control *control, cairn_u32 row,
 }
 
 /* Rows multiply with the heap, so that lines never hold much of it. */
-CAIRN_INLINE cairn_u32 cairn_rows(cairn_u32 groups) {
+CAIRN_INLINE cairn_u32 cairn_line_rows(cairn_u32 groups) {
     return cairn_least(3 * groups, CAIRN_MOST_ROWS);
 }
 

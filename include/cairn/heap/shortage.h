@@ -6,11 +6,6 @@
 
 #include "slots.h"
 
-/* How long the host has to answer; and how long it is then not waited for again. */
-#ifndef CAIRN_STALL_MICROSECONDS
-#define CAIRN_STALL_MICROSECONDS 5000000U
-#endif
-
 /* Lets the groups up to `groups`, whose records are clear, be used. */
 CAIRN_INLINE void cairn_publish_groups(cairn_heap_control *control, cairn_u32 groups) {
     cairn_fence();
@@ -51,34 +46,6 @@ CAIRN_INLINE void cairn_clear_groups(cairn_heap_control *control, cairn_u32 from
     }
 }
 
-/* Gives how many groups the host has mapped. */
-CAIRN_INLINE cairn_u32 cairn_ask_host(cairn_heap_control *control, cairn_u32 serial,
-                                      cairn_u32 groups, cairn_u32 needed) {
-    cairn_mailbox *mailbox = control->mailbox;
-    cairn_u64 answer = cairn_load_from_host(&mailbox->answer);
-    if ((cairn_u32)answer > groups) {
-        cairn_store(&control->stalled_since, 0);
-        return (cairn_u32)answer;
-    }
-    const cairn_u32 start = cairn_microseconds();
-    const cairn_u32 stalled_since = cairn_load(&control->stalled_since);
-    if (stalled_since && start + 1 - stalled_since < CAIRN_STALL_MICROSECONDS &&
-        answer >> 32 != cairn_load_from_host(&mailbox->request) >> 32) {
-        return groups;
-    }
-    cairn_store_to_host(&mailbox->request, (cairn_u64)serial << 32 | needed);
-    CAIRN_LOOP while (answer >> 32 != serial && (cairn_u32)answer <= groups) {
-        if (cairn_microseconds() - start > CAIRN_STALL_MICROSECONDS) {
-            cairn_store(&control->stalled_since, cairn_microseconds() | 1);
-            return groups;
-        }
-        cairn_pause(1000);
-        answer = cairn_load_from_host(&mailbox->answer);
-    }
-    cairn_store(&control->stalled_since, 0);
-    return (cairn_u32)answer;
-}
-
 /* One thread asks, and those that wait meanwhile share its answer. True if the heap
  * now has more than `groups`. */
 CAIRN_INLINE bool cairn_grow(cairn_heap_control *control, cairn_u32 groups, cairn_u32 needed) {
@@ -99,7 +66,9 @@ CAIRN_INLINE bool cairn_grow(cairn_heap_control *control, cairn_u32 groups, cair
             cairn_fence();
             const cairn_u32 now = cairn_load(&control->groups);
             const cairn_u32 mapped =
-                now == groups ? cairn_ask_host(control, asks + 1, groups, needed) : now;
+                now == groups ? cairn_ask_host(control->mailbox, 0, &control->stalled_since,
+                                               asks + 1, groups, needed)
+                              : now;
             if (mapped > now) {
                 cairn_clear_groups(control, now, mapped);
                 cairn_publish_groups(control, mapped);
@@ -133,7 +102,8 @@ CAIRN_INLINE void cairn_close_line(cairn_heap_control *control, cairn_u32 row,
 
 /* Closes the lines of the rows that came with a group, and lists its pages. */
 CAIRN_INLINE void cairn_sweep_group(cairn_heap_control *control, cairn_u32 group) {
-    CAIRN_LOOP for (cairn_u32 row = cairn_rows(group); row < cairn_rows(group + 1); row++) {
+    CAIRN_LOOP for (cairn_u32 row = cairn_line_rows(group); row < cairn_line_rows(group + 1);
+                    row++) {
         CAIRN_LOOP for (cairn_u32 size_class = 0; size_class < CAIRN_CLASSES; size_class++) {
             cairn_close_line(control, row, size_class);
         }

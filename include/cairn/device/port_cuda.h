@@ -1,9 +1,9 @@
 /* Part of port.h. */
-#ifndef CAIRN_HEAP_PORT_CUDA_H
-#define CAIRN_HEAP_PORT_CUDA_H
+#ifndef CAIRN_DEVICE_PORT_CUDA_H
+#define CAIRN_DEVICE_PORT_CUDA_H
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
-#error "cairn's heap needs threads that are scheduled independently: build for sm_75 or later"
+#error "cairn needs threads that are scheduled independently: build for sm_75 or later"
 #endif
 
 #define CAIRN_INLINE static __device__ __forceinline__
@@ -46,6 +46,7 @@ CAIRN_LOAD(cairn_load, cairn_u32, "ld.relaxed.gpu.global.u32", "r")
 CAIRN_LOAD(cairn_load64, cairn_u64, "ld.relaxed.gpu.global.u64", "l")
 CAIRN_LOAD(cairn_load_stale, cairn_u32, "ld.relaxed.cta.global.u32", "r")
 CAIRN_LOAD(cairn_load_from_host, cairn_u64, "ld.acquire.sys.global.u64", "l")
+CAIRN_LOAD(cairn_load64_stale, cairn_u64, "ld.relaxed.cta.global.u64", "l")
 CAIRN_STORE(cairn_store, cairn_u32, "st.relaxed.gpu.global.u32", "r")
 CAIRN_STORE(cairn_store64, cairn_u64, "st.relaxed.gpu.global.u64", "l")
 CAIRN_STORE(cairn_store_to_host, cairn_u64, "st.relaxed.sys.global.u64", "l")
@@ -71,6 +72,11 @@ CAIRN_SWAP_IF(cairn_swap64_if, cairn_u64, "atom.relaxed.gpu.global.cas.b64", "l"
 
 CAIRN_INLINE void cairn_fence(void) {
     asm volatile("fence.acq_rel.gpu;" ::: "memory");
+}
+
+/* The same, for what the host reads and writes too. */
+CAIRN_INLINE void cairn_fence_for_host(void) {
+    asm volatile("fence.acq_rel.sys;" ::: "memory");
 }
 
 /* Orders only what comes before it, and so leaves the SM's cache alone. */

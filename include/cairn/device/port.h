@@ -1,8 +1,8 @@
 /* The few things that differ between CUDA and C11. On a CPU every operation is sequentially
  * consistent and a warp is one thread. On a GPU operations are relaxed, at the scope of the device,
  * and cairn_fence orders them. NVRTC has no standard headers, so none is used there. */
-#ifndef CAIRN_HEAP_PORT_H
-#define CAIRN_HEAP_PORT_H
+#ifndef CAIRN_DEVICE_PORT_H
+#define CAIRN_DEVICE_PORT_H
 
 typedef unsigned int cairn_u32;
 typedef unsigned long long cairn_u64;

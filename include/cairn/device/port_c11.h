@@ -1,6 +1,6 @@
 /* Part of port.h; port_cuda.h says what each function is for. */
-#ifndef CAIRN_HEAP_PORT_C11_H
-#define CAIRN_HEAP_PORT_C11_H
+#ifndef CAIRN_DEVICE_PORT_C11_H
+#define CAIRN_DEVICE_PORT_C11_H
 
 #include <sched.h>
 #include <stdbool.h>
@@ -43,6 +43,7 @@ CAIRN_LOAD(cairn_load, cairn_u32)
 CAIRN_LOAD(cairn_load64, cairn_u64)
 CAIRN_LOAD(cairn_load_stale, cairn_u32)
 CAIRN_LOAD(cairn_load_from_host, cairn_u64)
+CAIRN_LOAD(cairn_load64_stale, cairn_u64)
 CAIRN_STORE(cairn_store, cairn_u32)
 CAIRN_STORE(cairn_store64, cairn_u64)
 CAIRN_STORE(cairn_store_to_host, cairn_u64)
@@ -88,6 +89,8 @@ CAIRN_INLINE cairn_u32 cairn_raise(cairn_u32 *at, cairn_u32 value) {
 }
 
 CAIRN_INLINE void cairn_fence(void) {}
+
+CAIRN_INLINE void cairn_fence_for_host(void) {}
 
 CAIRN_INLINE void cairn_release(void) {}
 
