@@ -7,7 +7,7 @@ add_library(cairn_objects OBJECT
   host/cpus.c host/machine.c host/pages.c host/pin.c host/registration.c host/team.c
   vm/growable.c vm/segment.c vm/service.c vm/store.c
   pool/alloc.c pool/atlas.c pool/barrier.c pool/check.c pool/cover.c pool/free.c pool/grow.c
-  pool/harvest.c pool/lane.c pool/managed.c pool/move.c pool/refill.c
+  pool/harvest.c pool/lane.c pool/managed.c pool/move.c pool/realloc.c pool/refill.c
   pool/register.c pool/registry.c pool/release.c pool/shared.c pool/shelf.c pool/shortage.c
   pool/site.c pool/upkeep.c pool/yield.c
   copy/by_cpu.c copy/by_driver.c copy/cache.c copy/calls.c copy/errand.c copy/pipeline.c

@@ -25,6 +25,13 @@ CAIRN_API cairn_status cairn_alloc_aligned(void **ptr, size_t size, size_t align
  * managed blocks, the caller's. NULL is fine. */
 CAIRN_API cairn_status cairn_free(void *ptr, cairn_stream stream);
 
+/* Gives a block of any pool a new size, and keeps its bytes up to the smaller one. It shrinks in
+ * place always, and mostly grows in place if what follows it is free or unmapped.
+ * Otherwise it moves within its pool, and is then 256-byte aligned. `stream` is as for cairn_free,
+ * and then as for cairn_alloc; to move a pinned or managed block, the call waits for it. A NULL
+ * *ptr allocates as cairn_alloc does, and size 0 frees. On failure the block is as it was. */
+CAIRN_API cairn_status cairn_realloc(void **ptr, size_t size, cairn_stream stream);
+
 /* Says that `stream` uses the block too. Once freed, it is not reused until all work that was
  * queued on `stream` before the free has run. Call it before or after queueing that work. */
 CAIRN_API cairn_status cairn_mark_used(void *ptr, cairn_stream stream);
@@ -115,6 +122,7 @@ CAIRN_API cairn_status cairn_pool_check(cairn_pool pool);
 #define cairn_alloc_aligned(ptr, size, alignment, stream)                                          \
     cairn_alloc_aligned(ptr, size, alignment, cairn_unit_stream(stream))
 #define cairn_free(ptr, stream) cairn_free(ptr, cairn_unit_stream(stream))
+#define cairn_realloc(ptr, size, stream) cairn_realloc(ptr, size, cairn_unit_stream(stream))
 #define cairn_mark_used(ptr, stream) cairn_mark_used(ptr, cairn_unit_stream(stream))
 #define cairn_pool_alloc(pool, ptr, size, alignment, stream)                                       \
     cairn_pool_alloc(pool, ptr, size, alignment, cairn_unit_stream(stream))

@@ -175,14 +175,9 @@ static cairn_status fill(const growth *g, const site *place, size_t size, move *
     return CAIRN_OK;
 }
 
-static cairn_status grow_virtual(growth *g, grow_mode mode, block **out) {
+static cairn_status grow_at(growth *g, site place, grow_mode mode, block **out) {
     const search *s = g->search;
     pool *p = s->pool;
-    site place;
-    if (!site_find_gap(s, g->zone, &place)) {
-        TRY(reserve_addresses(s, g->zone));
-        site_find_gap(s, g->zone, &place);
-    }
     g->needed = place.unmapped.end - place.unmapped.start;
     if (g->needed == 0) {
         *out = site_claim(s, place.seed, place.start);
@@ -214,6 +209,25 @@ static cairn_status grow_virtual(growth *g, grow_mode mode, block **out) {
     move_end(&m);
     release_doomed(p);
     return status;
+}
+
+static cairn_status grow_virtual(growth *g, grow_mode mode, block **out) {
+    site place;
+    if (!site_find_gap(g->search, g->zone, &place)) {
+        TRY(reserve_addresses(g->search, g->zone));
+        site_find_gap(g->search, g->zone, &place);
+    }
+    return grow_at(g, place, mode, out);
+}
+
+cairn_status grow_after(const search *s, size_t crest, const block *live, block **out) {
+    if (!spares_reserve(&s->pool->spares, 1 + SITE_SPARES)) {
+        return FAIL_HOST_MEMORY();
+    }
+    site place;
+    growth g = {.search = s, .zone = live->zone, .crest = crest};
+    return site_find_after(s, live, &place) ? grow_at(&g, place, GROW_FREELY, out)
+                                            : CAIRN_OUT_OF_MEMORY;
 }
 
 cairn_status grow(const search *s, size_t crest, grow_mode mode, block **out) {

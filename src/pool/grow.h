@@ -18,4 +18,7 @@ size_t grow_allowance(pool *p, size_t crest);
  * with no message. */
 cairn_status grow(const search *s, size_t crest, grow_mode mode, block **out);
 
+/* The same right after a live block, where what is free there may also do. */
+cairn_status grow_after(const search *s, size_t crest, const block *live, block **out);
+
 #endif

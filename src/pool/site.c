@@ -102,6 +102,21 @@ bool site_find_gap(const search *s, unsigned zone, site *out) {
     return out->seed != NULL;
 }
 
+bool site_find_after(const search *s, const block *live, site *out) {
+    const uintptr_t start = block_end(live);
+    *out = (site){0};
+    block *b = live->next;
+    while (is_usable(s, b, live->zone) && block_end(b) < start + s->request->size) {
+        b = b->next;
+    }
+    if (is_usable(s, b, live->zone)) {
+        *out = (site){.seed = b, .start = start};
+    } else if (block_held_by(b, &s->pool->gaps[live->zone])) {
+        consider(s, b, run_around(s, b), start, out);
+    }
+    return out->seed != NULL;
+}
+
 static size_t share_after_request(const search *s, unsigned zone) {
     static const size_t least[ZONES] = {64 * KIB, 512 * KIB, 2 * MIB};
     if (s->call->order != CALL_ORDERED) {

@@ -38,6 +38,9 @@ bool site_find_mapped(const search *s, unsigned zone, bool thorough, site *out);
 /* Looks for the gap that needs the least memory. */
 bool site_find_gap(const search *s, unsigned zone, site *out);
 
+/* Looks right after a live block, across a gap if need be. */
+bool site_find_after(const search *s, const block *live, site *out);
+
 /* Takes the request out of a run that is all mapped, and returns it with no holder. An ordered
  * lane also gets some idle memory after it, more as it proves busy. */
 block *site_claim(const search *s, block *seed, uintptr_t start);
