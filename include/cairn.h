@@ -8,10 +8,16 @@
 
 #define CAIRN_VERSION "0.1.0"
 
+#include "cairn/arena.h"
+#include "cairn/array.h"
 #include "cairn/base.h"
 #include "cairn/copy.h"
+#include "cairn/flag.h"
 #include "cairn/host.h"
 #include "cairn/info.h"
+#include "cairn/once.h"
 #include "cairn/pool.h"
+#include "cairn/rows.h"
+#include "cairn/vector.h"
 
 #endif

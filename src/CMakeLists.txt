@@ -13,7 +13,10 @@ add_library(cairn_objects OBJECT
   copy/by_cpu.c copy/by_driver.c copy/cache.c copy/calls.c copy/errand.c copy/pipeline.c
   copy/place.c copy/produce.c copy/ring.c copy/route.c copy/transfer.c
   growth/supply.c
-  heap/census.c heap/grow.c heap/image.c heap/life.c heap/upkeep.c)
+  heap/census.c heap/grow.c heap/image.c heap/life.c heap/upkeep.c
+  containers/arena.c containers/array.c containers/aside.c containers/flag.c containers/life.c
+  containers/once.c containers/post.c containers/records.c containers/room.c containers/rows.c
+  containers/send.c containers/size.c containers/upkeep.c containers/vector.c containers/zeros.c)
 set_target_properties(cairn_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(cairn_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)

@@ -1,5 +1,6 @@
 /* What kernels call. Header only, for nvcc and NVRTC, sm_75 and later. It also compiles as C11,
- * where CPU threads can use a heap of the simulated driver.
+ * where CPU threads can use the memory of the simulated driver. The calls on containers are in
+ * device/containers.h, and those on heaps follow.
  *
  * Any thread may call these at any time, in divergent code too, and may free a block that another
  * thread or kernel allocated. Blocks are 16-byte aligned, ordinary device memory. Every NULL for a
@@ -13,6 +14,7 @@
 #include "heap.h"
 #endif
 
+#include "device/containers.h"
 #include "heap/alloc.h"
 #include "heap/free.h"
 

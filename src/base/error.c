@@ -30,6 +30,8 @@ const char *cairn_status_name(cairn_status status) {
         NAME(CAIRN_UNSUPPORTED);
         NAME(CAIRN_BUSY);
         NAME(CAIRN_DRIVER_ERROR);
+        NAME(CAIRN_TIMED_OUT);
+        NAME(CAIRN_NEVER_SET);
     }
     return "not a cairn_status";
 }

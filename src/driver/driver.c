@@ -106,6 +106,9 @@ static int read_attribute(int device, int attribute, drv_result *result) {
 static drv_result read_facts(int device, device_facts *facts) {
     drv_result result = driver.device_memory(&facts->total_bytes, device);
     facts->max_pitch = (size_t)read_attribute(device, DRV_ATTRIBUTE_MAX_PITCH, &result);
+    facts->texture_alignment =
+        size_max((size_t)read_attribute(device, DRV_ATTRIBUTE_TEXTURE_ALIGNMENT, &result),
+                 (size_t)read_attribute(device, DRV_ATTRIBUTE_PITCH_ALIGNMENT, &result));
     facts->numa_node = driver.version >= FIRST_WITH_NUMA
                            ? read_attribute(device, DRV_ATTRIBUTE_NUMA_NODE, &result)
                            : -1;

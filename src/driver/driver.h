@@ -15,7 +15,8 @@ typedef struct device_facts {
     size_t total_bytes;
     size_t granule; /* the unit of physical memory; a power of two */
     size_t max_pitch;
-    int numa_node; /* the host's nearest; -1 if unknown */
+    size_t texture_alignment; /* of a texture's start, and of its pitch; a power of two */
+    int numa_node;            /* the host's nearest; -1 if unknown */
     bool virtual_memory;
     bool managed_memory;
     bool concurrent_managed;

@@ -7,6 +7,7 @@
 #include "pool/refill.h"
 #include "pool/registry.h"
 #include "pool/release.h"
+#include "pool/yield.h"
 
 #include <stdio.h>
 
@@ -41,6 +42,9 @@ static bool is_on_same_budget(pool *other, const pool *p) {
 static void reclaim_from_neighbours(const pool *p, bool waiting) {
     if (p->store.held + p->store.granule > p->store.limit) {
         return;
+    }
+    if (!store_is_shared(&p->store)) {
+        pools_ask_above(p->store.device, waiting);
     }
     for (pool *other = registry_first(); other; other = other->next) {
         if (other == p || !is_on_same_budget(other, p)) {

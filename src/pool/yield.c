@@ -5,6 +5,8 @@
 #include "pool/registry.h"
 #include "pool/release.h"
 
+bool (*_Atomic pools_yield_hook)(int device, bool may_wait);
+
 /* True if blocks were left behind a barrier that only a fence can record. */
 static bool tighten_lanes(pool *p) {
     for (lane *l = p->lanes; l; l = l->next) {
@@ -40,7 +42,7 @@ void pools_end_yielding(void) {
 }
 
 bool pools_yield(int device) {
-    bool has_pending = false;
+    bool has_pending = pools_ask_above(device, false);
     for (pool *p = registry_first(); p; p = p->next) {
         if (!pool_lock_if_holding(p, device)) {
             continue;
@@ -59,6 +61,7 @@ bool pools_yield(int device) {
 }
 
 void pools_yield_all(int device) {
+    pools_ask_above(device, true);
     for (pool *p = registry_first(); p; p = p->next) {
         if (pool_lock_if_holding(p, device)) {
             pool_unlock(p);

@@ -15,4 +15,14 @@ bool pools_yield(int device);
 /* The same for a caller that may wait. */
 void pools_yield_all(int device);
 
+/* Set by a layer above that has memory waiting for queued work, which then yields as a pool's does,
+ * and to pools too. It needs the capture mode relaxed, and returns as pools_yield. */
+extern __attribute__((visibility("hidden"))) bool (*_Atomic pools_yield_hook)(int device,
+                                                                              bool may_wait);
+
+static inline bool pools_ask_above(int device, bool may_wait) {
+    bool (*hook)(int device, bool may_wait) = pools_yield_hook;
+    return hook && hook(device, may_wait);
+}
+
 #endif

@@ -1,0 +1,98 @@
+/* Flags: a word in a pinned block. */
+#include "base/error.h"
+#include "base/patience.h"
+#include "cairn/device.h"
+#include "driver/call.h"
+
+/* Asking about the stream keeps the thread from the word for longer than a short kernel takes. But
+ * CUDA promises progress only to a host that keeps asking. */
+enum { MICROSECONDS_BETWEEN_QUERIES = 20 };
+
+cairn_status cairn_flag_create(cairn_flag *flag) {
+    if (!flag) {
+        return FAIL_NULL(flag);
+    }
+    void *block = NULL;
+    const cairn_status status = cairn_alloc_pinned(&block, sizeof *flag->word);
+    flag->word = block;
+    cairn_flag_clear(*flag);
+    return status;
+}
+
+cairn_status cairn_flag_destroy(cairn_flag flag, cairn_stream stream) {
+    return cairn_free(flag.word, stream);
+}
+
+uint64_t cairn_flag_read(cairn_flag flag) {
+    return flag.word ? cairn_load64(&flag.word->value) : 0;
+}
+
+void cairn_flag_clear(cairn_flag flag) {
+    if (flag.word) {
+        cairn_store64(&flag.word->value, 0);
+    }
+}
+
+/* CAIRN_OK while the stream has work. */
+static cairn_status check_stream(const stream_call *call) {
+    const drv_result result = driver.stream_query(call->stream);
+    if (result == DRV_SUCCESS) {
+        return CAIRN_NEVER_SET;
+    }
+    return result == DRV_NOT_READY ? CAIRN_OK : driver_status(result, "waiting for a flag");
+}
+
+static cairn_status wait_until_set(cairn_flag flag, int milliseconds, const stream_call *call) {
+    if (call->order != CALL_ORDERED) {
+        return FAIL(CAIRN_UNSUPPORTED, "cairn_flag_wait: a capture keeps the stream from running "
+                                       "its work. Wait after launching the graph");
+    }
+    patience wait = {0};
+    for (uint64_t next_query = MICROSECONDS_BETWEEN_QUERIES; cairn_flag_read(flag) == 0;) {
+        const uint64_t waited = patience_wait(&wait);
+        const bool is_late = milliseconds >= 0 && waited >= (uint64_t)milliseconds * 1000;
+        if (waited < next_query && !is_late) {
+            continue;
+        }
+        next_query = waited + MICROSECONDS_BETWEEN_QUERIES;
+        const cairn_status status = check_stream(call);
+        if (cairn_flag_read(flag) != 0) {
+            break;
+        }
+        if (status == CAIRN_NEVER_SET) {
+            return FAIL(status,
+                        "cairn_flag_wait: the stream has finished, and the flag is not set. "
+                        "Check that the kernel was launched, on this stream, and that it sets a "
+                        "value other than 0");
+        }
+        TRY(status);
+        if (is_late) {
+            return FAIL(CAIRN_TIMED_OUT,
+                        "cairn_flag_wait: timed out after %d ms, while the stream is still at work",
+                        milliseconds);
+        }
+    }
+    return CAIRN_OK;
+}
+
+cairn_status cairn_flag_wait(cairn_flag flag, uint64_t *value, int milliseconds,
+                             cairn_stream stream) {
+    if (!flag.word) {
+        return FAIL(CAIRN_BAD_ARGUMENT, "cairn_flag_wait: the flag was not created");
+    }
+    if (stream == CAIRN_ANY_STREAM || milliseconds < CAIRN_NO_TIME_LIMIT) {
+        return FAIL(CAIRN_BAD_ARGUMENT,
+                    "cairn_flag_wait needs the stream that is to set the flag, and a time limit "
+                    "that is 0 or more, or CAIRN_NO_TIME_LIMIT");
+    }
+    stream_call call;
+    TRY(call_begin(&call, stream, CAIRN_CURRENT_DEVICE, NULL));
+    const cairn_status status = wait_until_set(flag, milliseconds, &call);
+    call_end(&call);
+    TRY(status);
+    const uint64_t seen = cairn_swap64(&flag.word->value, 0);
+    if (value) {
+        *value = seen;
+    }
+    return CAIRN_OK;
+}

@@ -1,0 +1,31 @@
+/* A container's size: learning it from kernels, changing it, and sharing it with them. */
+#ifndef CAIRN_CONTAINERS_SIZE_H
+#define CAIRN_CONTAINERS_SIZE_H
+
+#include "containers/container.h"
+
+/* Brings `size` up to date, and fills in `image` as the device has it, or with zeros. */
+cairn_status size_inspect(const visit *v, cairn_range *image);
+
+/* Fails, once, if the image shows that kernels have been refused. */
+cairn_status size_report(const visit *v, const cairn_range *image);
+
+/* Both. */
+cairn_status size_learn(const visit *v);
+
+/* The same for a call that goes on to queue work. */
+cairn_status size_learn_to_change(const visit *v);
+
+/* Makes `amount` fit. A small vector may move. */
+cairn_status size_make_room(const visit *v, tally amount, bool is_exact);
+
+/* `amount` fits. */
+cairn_status size_set(const visit *v, tally amount);
+
+cairn_status size_clear(const visit *v);
+cairn_status size_shrink(const visit *v);
+
+/* From now on kernels may change it. */
+cairn_status size_share(const visit *v);
+
+#endif

@@ -1,0 +1,169 @@
+/* How much memory containers take, and from whom. */
+#include "containers.h"
+
+#include <stdlib.h>
+
+/* Adds bytes without touching them, which would cost the simulator's host as much memory. */
+static bool extend_in_kernel(cairn_vector vector, size_t bytes) {
+    return cairn_vector_extend(vector_view(vector, NULL), bytes, NULL) != NULL;
+}
+
+static void one_more_element_on_a_gibibyte_needs_no_second_one(void) {
+    start_with("1280MiB");
+    const cairn_rows rows = new_rows(1, 1, 0);
+    CHECK_OK(cairn_rows_append_blank(rows, NULL, GIB, NULL));
+    CHECK_OK(cairn_rows_append(rows, "x", NULL, 1, NULL));
+    end_rows(rows, CAIRN_ANY_STREAM);
+
+    const cairn_vector vector = new_vector(1, 0, 0);
+    CHECK(extend_in_kernel(vector, GIB));
+    char *data = vector_span(vector, NULL).data;
+    stamp(data, GIB, 5, NULL);
+    CHECK_OK(cairn_vector_append(vector, "x", 1, NULL));
+    const cairn_vector_span span = vector_span(vector, NULL);
+    CHECK(span.data == data && span.size == GIB + 1);
+    CHECK(is_stamped(data, GIB, 5, NULL) && holds_bytes(data + GIB, "x", 1, NULL));
+    end_vector(vector, NULL);
+    check_all_is_returned();
+}
+
+static void growth_holds_at_most_a_fifth_more_and_takes_few_steps(void) {
+    start_with("10GiB");
+    for (int in_kernel = 0; in_kernel < 2; in_kernel++) {
+        const cairn_arena arena = new_arena(0);
+        cairn_container_stats stats = {0};
+        while (stats.used_bytes < 8 * GIB) {
+            const size_t more = stats.capacity_bytes - stats.used_bytes + 16;
+            void *ptr = in_kernel ? cairn_arena_take(arena_view(arena, NULL), more) : NULL;
+            CHECK(ptr ||
+                  (!in_kernel && cairn_arena_alloc(arena, &ptr, more, 16, NULL) == CAIRN_OK));
+            stats = arena_stats(arena, NULL);
+            CHECK(stats.used_bytes < 64 * MIB || stats.held_bytes <= stats.used_bytes / 5 * 6);
+        }
+        CHECK_LE(stats.growths, 40);
+        end_arena(arena, CAIRN_ANY_STREAM);
+    }
+    check_all_is_returned();
+}
+
+static void memory_mapped_for_hurried_kernels_goes_back_by_itself(void) {
+    start_with("4GiB");
+    const cairn_vector vector = new_vector(1, 0, 0);
+    const cairn_vector_view view = vector_view(vector, NULL);
+    while (cairn_vector_size(view) < GIB) {
+        CHECK(cairn_vector_extend(view, view.range->end - cairn_vector_size(view) + 1, NULL));
+    }
+    const size_t most = cairn_vector_size(view) / 5 * 6 + 2 * GRANULE;
+    for (const uint64_t deadline = deadline_in(PATIENT_MS); device_info(0).held_bytes > most;) {
+        CHECK(keep_waiting(deadline));
+    }
+    end_vector(vector, NULL);
+}
+
+static void steps_ahead_leave_room_but_need_takes_it_all(void) {
+    start_with("1GiB");
+    const cairn_vector vector = new_vector(1, 0, 0);
+    CHECK(extend_in_kernel(vector, 500 * MIB));
+    CHECK_OK(cairn_vector_check(vector, NULL));
+    CHECK_LE(512 * MIB, device_free_bytes());
+    while (extend_in_kernel(vector, 2 * MIB)) {
+    }
+    CHECK_EQ(device_free_bytes(), 0);
+    size_t size = 0;
+    CHECK_REFUSED(cairn_vector_get_size(vector, &size, NULL), CAIRN_OUT_OF_MEMORY, "1 calls");
+    CHECK_EQ(size, vector_stats(vector, NULL).held_bytes);
+    CHECK_REFUSED(cairn_vector_resize(vector, size + 1, NULL), CAIRN_OUT_OF_MEMORY, "free");
+    end_vector(vector, NULL);
+    check_all_is_returned();
+}
+
+static void it_grows_again_once_memory_is_free(void) {
+    setenv("CAIRN_LIMIT", "64MiB", 1);
+    start_with("1GiB");
+    const cairn_vector vector = new_vector(1, 0, 0);
+    void *block = TAKE(default_pool(0), 40 * MIB, NULL);
+    CHECK(!extend_in_kernel(vector, 40 * MIB));
+    CHECK_EQ(vector_stats(vector, NULL).held_bytes, 0);
+    CHECK(extend_in_kernel(vector, 10 * MIB));
+    CHECK_OK(cairn_free(block, NULL));
+    CHECK(extend_in_kernel(vector, 40 * MIB));
+    CHECK_REFUSED(cairn_vector_shrink(vector, NULL), CAIRN_OUT_OF_MEMORY, "40 MiB");
+    CHECK_EQ(vector_span(vector, NULL).size, 50 * MIB);
+    CHECK_LE(device_info(0).held_bytes, 64 * MIB);
+    end_vector(vector, NULL);
+    check_all_is_returned();
+}
+
+static void the_host_takes_what_pools_do_not_use(void) {
+    start_with("1GiB");
+    const cairn_stream stream = new_stream();
+    void *block = TAKE(default_pool(0), 900 * MIB, stream);
+    stall(stream, 10000);
+    CHECK_OK(cairn_free(block, stream));
+    const cairn_vector vector = new_vector(1, 0, 0);
+    CHECK_OK(cairn_vector_reserve(vector, 900 * MIB, NULL));
+    end_vector(vector, NULL);
+    check_all_is_returned();
+}
+
+static void destroy_a_large_one_under_work(cairn_stream stream) {
+    const cairn_vector vector = new_vector(1, 0, 0);
+    CHECK_OK(cairn_vector_reserve(vector, 900 * MIB, stream));
+    stall(stream, 20000);
+    fill(vector_span(vector, stream).data, 4, 1, stream);
+    CHECK_OK(cairn_vector_destroy(vector, stream));
+}
+
+static void a_destroyed_container_gives_way_to_all(void) {
+    start_with("1GiB");
+    const cairn_stream stream = new_stream();
+    const cairn_vector vector = new_vector(1, 0, 0);
+    destroy_a_large_one_under_work(stream);
+    CHECK_OK(cairn_free(TAKE(default_pool(0), 900 * MIB, NULL), NULL));
+    destroy_a_large_one_under_work(stream);
+    CHECK_OK(cairn_vector_reserve(vector, 900 * MIB, NULL));
+    CHECK_OK(cairn_vector_shrink(vector, NULL));
+    vector_view(vector, NULL);
+    destroy_a_large_one_under_work(stream);
+    CHECK(extend_in_kernel(vector, 900 * MIB));
+    end_vector(vector, NULL);
+    check_all_is_returned();
+}
+
+static void under_a_tool_that_hinders_growth_a_share_is_mapped_at_once(void) {
+    setenv("NV_SANITIZER_INJECTION_PORT_BASE", "1", 1);
+    start_with("1GiB");
+    const cairn_vector vector = new_vector(1, 0, 0);
+    vector_view(vector, NULL);
+    CHECK_OK(cairn_vector_shrink(vector, NULL));
+    CHECK_EQ(vector_stats(vector, NULL).held_bytes, 64 * MIB);
+    CHECK(extend_in_kernel(vector, 64 * MIB) && !extend_in_kernel(vector, 1));
+    size_t size = 0;
+    CHECK_REFUSED(cairn_vector_get_size(vector, &size, NULL), CAIRN_OUT_OF_MEMORY, "reserve it");
+    CHECK_OK(cairn_vector_reserve(vector, 100 * MIB, NULL));
+    CHECK(extend_in_kernel(vector, 36 * MIB));
+    end_vector(vector, NULL);
+    check_all_is_returned();
+}
+
+static void with_few_addresses_it_takes_what_there_are(void) {
+    start_with("1GiB");
+    sim.limit_reservations(100 * MIB);
+    cairn_vector vector = NULL;
+    const cairn_container_options options = {.limit = 200 * MIB};
+    CHECK_REFUSED(cairn_vector_create(&vector, 1, 0, &options), CAIRN_OUT_OF_MEMORY, "addresses");
+    vector = new_vector(1, 0, 0);
+    CHECK_EQ(vector_stats(vector, NULL).most_bytes, 64 * MIB);
+    CHECK_REFUSED(cairn_vector_reserve(vector, 65 * MIB, NULL), CAIRN_OUT_OF_MEMORY, "addresses");
+    end_vector(vector, NULL);
+    check_all_is_returned();
+}
+
+RUN_TESTS(TEST(one_more_element_on_a_gibibyte_needs_no_second_one),
+          TEST(growth_holds_at_most_a_fifth_more_and_takes_few_steps),
+          TEST(memory_mapped_for_hurried_kernels_goes_back_by_itself),
+          TEST(steps_ahead_leave_room_but_need_takes_it_all),
+          TEST(it_grows_again_once_memory_is_free), TEST(the_host_takes_what_pools_do_not_use),
+          TEST(a_destroyed_container_gives_way_to_all),
+          TEST(under_a_tool_that_hinders_growth_a_share_is_mapped_at_once),
+          TEST(with_few_addresses_it_takes_what_there_are))

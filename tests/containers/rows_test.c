@@ -1,0 +1,131 @@
+/* Rows from the host. */
+#include "containers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void equal_rows_lie_one_after_another_and_stay(void) {
+    start_gpu();
+    enum { LENGTH = 1001, ROW_BYTES = LENGTH * 6, ROWS = 800 };
+    const cairn_rows rows = new_rows(6, LENGTH, 0);
+    unsigned char *noise = new_noise((size_t)ROWS * ROW_BYTES, 1);
+    const void *data = rows_span(rows, NULL).data;
+    for (size_t i = 0; i < ROWS; i += 8) {
+        CHECK_OK(cairn_rows_append(rows, noise + i * ROW_BYTES, NULL, 8, NULL));
+    }
+    const cairn_rows_span span = rows_span(rows, NULL);
+    CHECK(span.data == data && !span.offsets && span.count == ROWS);
+    CHECK(span.row_length == LENGTH && span.element_size == 6);
+    CHECK(holds_bytes(data, noise, (size_t)ROWS * ROW_BYTES, NULL));
+    CHECK(cairn_row(span, 5) == offset_by(span.data, (size_t)5 * ROW_BYTES));
+    CHECK_EQ(cairn_row_length(span, 5), LENGTH);
+
+    unsigned char two[2 * ROW_BYTES];
+    size_t offsets[3];
+    CHECK_OK(cairn_rows_truncate(rows, 10, NULL));
+    CHECK_OK(cairn_rows_read(rows, two, 8, 2, NULL));
+    CHECK(memcmp(two, noise + (size_t)8 * ROW_BYTES, sizeof two) == 0);
+    CHECK_OK(cairn_rows_read_offsets(rows, offsets, 8, 2, NULL));
+    CHECK(offsets[0] == (size_t)8 * LENGTH && offsets[2] == (size_t)10 * LENGTH);
+    CHECK_OK(cairn_rows_append_blank(rows, NULL, 3, NULL));
+    CHECK_EQ(rows_span(rows, NULL).count, 13);
+    CHECK_OK(cairn_rows_shrink(rows, NULL));
+    CHECK_EQ(rows_stats(rows, NULL).held_bytes, GRANULE);
+    free(noise);
+    end_rows(rows, NULL);
+    check_all_is_returned();
+}
+
+static void dirty_the_device(void) {
+    void *block = TAKE(default_pool(0), 16 * MIB, NULL);
+    fill(block, 16 * MIB, UINT32_MAX, NULL);
+    CHECK_OK(cairn_free(block, NULL));
+    const cairn_rows rows = new_rows(4, CAIRN_JAGGED, 0);
+    CHECK_OK(cairn_rows_append_blank(rows, &(size_t){1}, 1, NULL));
+    const cairn_rows_span span = rows_span(rows, NULL);
+    fill(span.data, GRANULE, UINT32_MAX, NULL);
+    fill((void *)span.offsets, GRANULE, UINT32_MAX, NULL);
+    CHECK_OK(cairn_rows_destroy(rows, CAIRN_ANY_STREAM));
+}
+
+static void check_round_trip(const size_t *lengths, size_t count, bool one_by_one) {
+    dirty_the_device();
+    size_t *offsets = calloc(count + 1, sizeof *offsets);
+    size_t *found = malloc((count + 1) * sizeof *found);
+    CHECK(offsets && found);
+    for (size_t i = 0; i < count; i++) {
+        offsets[i + 1] = offsets[i] + lengths[i];
+    }
+    unsigned char *values = new_noise(4 * offsets[count], count);
+    unsigned char *row = new_noise(4 * offsets[count], 0);
+    const cairn_rows rows = new_rows(4, CAIRN_JAGGED, 0);
+    for (size_t i = 0, step = one_by_one ? 1 : count; i < count; i += step) {
+        CHECK_OK(cairn_rows_append(rows, values + 4 * offsets[i], lengths + i, step, NULL));
+    }
+
+    const cairn_rows_span span = rows_span(rows, NULL);
+    CHECK(span.count == count && span.row_length == 0);
+    CHECK(holds_bytes(span.offsets, offsets, (count + 1) * sizeof *offsets, NULL));
+    CHECK(holds_bytes(span.data, values, 4 * offsets[count], NULL));
+    CHECK_OK(cairn_rows_read_offsets(rows, found, 0, count, NULL));
+    CHECK(memcmp(found, offsets, (count + 1) * sizeof *offsets) == 0);
+    for (size_t i = 0; i < count && i < 10; i++) {
+        CHECK_OK(cairn_rows_read(rows, row, i, 1, NULL));
+        CHECK(memcmp(row, values + 4 * offsets[i], 4 * lengths[i]) == 0);
+    }
+    end_rows(rows, NULL);
+    free(row);
+    free(values);
+    free(found);
+    free(offsets);
+}
+
+static void empty_rows_and_no_rows_survive_dirty_memory(void) {
+    start_gpu();
+    static const size_t none[1000];
+    for (int one_by_one = 0; one_by_one < 2; one_by_one++) {
+        check_round_trip((size_t[]){0, 5, 0, 1000, 0}, 5, one_by_one);
+        check_round_trip(none, COUNT_OF(none), one_by_one);
+        check_round_trip(NULL, 0, one_by_one);
+    }
+    check_all_is_returned();
+}
+
+static void millions_of_jagged_rows_come_in_one_call(void) {
+    start_gpu();
+    enum { COUNT = 2500000 };
+    size_t *lengths = malloc(COUNT * sizeof *lengths);
+    CHECK(lengths);
+    for (size_t i = 0; i < COUNT; i++) {
+        lengths[i] = i % 3;
+    }
+    check_round_trip(lengths, COUNT, false);
+    free(lengths);
+    check_all_is_returned();
+}
+
+static void jagged_rows_go_on_from_where_they_were_cut(void) {
+    start_gpu();
+    const cairn_rows rows = new_rows(1, CAIRN_JAGGED, 0);
+    CHECK_OK(cairn_rows_append(rows, "abbccc", (size_t[]){1, 2, 3}, 3, NULL));
+    CHECK_OK(cairn_rows_truncate(rows, 2, NULL));
+    CHECK_OK(cairn_rows_append(rows, "d", &(size_t){1}, 1, NULL));
+    cairn_rows_span span = rows_span(rows, NULL);
+    CHECK(span.count == 3 && holds_bytes(span.data, "abbd", 4, NULL));
+    CHECK(holds_bytes(span.offsets, (size_t[]){0, 1, 3, 4}, 4 * sizeof(size_t), NULL));
+
+    CHECK_OK(cairn_rows_reserve(rows, MIB, 20 * MIB, NULL));
+    CHECK_EQ(rows_stats(rows, NULL).held_bytes, 20 * MIB + 8 * MIB + GRANULE);
+    CHECK_OK(cairn_rows_clear(rows, NULL));
+    CHECK_OK(cairn_rows_shrink(rows, NULL));
+    CHECK_EQ(rows_stats(rows, NULL).held_bytes, GRANULE);
+    span = rows_span(rows, NULL);
+    CHECK(span.count == 0 && holds_bytes(span.offsets, &(size_t){0}, sizeof(size_t), NULL));
+    end_rows(rows, NULL);
+    check_all_is_returned();
+}
+
+RUN_TESTS_SHARING_A_GPU(TEST(equal_rows_lie_one_after_another_and_stay),
+                        TEST(empty_rows_and_no_rows_survive_dirty_memory),
+                        TEST(millions_of_jagged_rows_come_in_one_call),
+                        TEST(jagged_rows_go_on_from_where_they_were_cut))
