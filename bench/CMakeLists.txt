@@ -63,7 +63,7 @@ function(report_missing reason)
   endforeach()
 endfunction()
 
-foreach(family pool heap host driver)
+foreach(family pool heap host containers driver)
   add_subdirectory(${family} EXCLUDE_FROM_ALL)
 endforeach()
 

@@ -1,30 +1,63 @@
 /* "My C program calls a CUDA wrapper in a loop. Each call allocates three buffers, uploads a
  * constant table, runs a kernel and frees everything. It is slow."
  *
- * With cairn the program keeps that shape: see filter.cu. */
-#include "filter.h"
-
-#include <cairn.h>
+ * With cairn the program keeps that shape: see wrapper.cu. If its arrays can be pinned, it needs
+ * no copies at all. */
+#include "wrapper.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { CALLS = 2000, MOST_SAMPLES = 20000, TAP_COUNT = 5 };
+enum { CALLS = 2000, COUNT = 1000 };
 
-/* Taps and samples are small whole numbers, so the GPU's sums must equal ours exactly. */
-static const float taps[TAP_COUNT] = {1, 4, 6, 4, 1};
+static int table[COUNT];
 
-static bool is_filtered(const float *out, const float *in, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        float sum = 0;
-        for (size_t k = 0; k < TAP_COUNT && k <= i; k++) {
-            sum += taps[k] * in[i - k];
-        }
-        if (out[i] != sum) {
-            return false;
+static void make_input(int *in, int call) {
+    for (int i = 0; i < COUNT; i++) {
+        in[i] = i * 31 + call;
+    }
+}
+
+static const char *check_output(const int *out, const int *in) {
+    for (int i = 0; i < COUNT; i++) {
+        if (out[i] != in[i] + table[i]) {
+            return "the GPU's result is wrong";
         }
     }
-    return true;
+    return NULL;
+}
+
+static const char *loop_with_copies(void) {
+    static int in[COUNT];
+    static int out[COUNT];
+    const char *error = NULL;
+    for (int call = 0; call < CALLS && !error; call++) {
+        make_input(in, call);
+        error = add_table(out, in, table, COUNT);
+        error = error ? error : check_output(out, in);
+    }
+    return error;
+}
+
+static const char *loop_without_copies(void) {
+    void *in = NULL;
+    void *out = NULL;
+    cairn_flag done = {0};
+    const char *error = NULL;
+    if (cairn_alloc_pinned(&in, sizeof table) != CAIRN_OK ||
+        cairn_alloc_pinned(&out, sizeof table) != CAIRN_OK ||
+        cairn_flag_create(&done) != CAIRN_OK) {
+        error = cairn_last_error();
+    }
+    for (int call = 0; call < CALLS && !error; call++) {
+        make_input(in, call);
+        error = add_table_zero_copy(out, in, table, COUNT, done);
+        error = error ? error : check_output(out, in);
+    }
+    cairn_flag_destroy(done, NULL);
+    cairn_free(out, NULL);
+    cairn_free(in, NULL);
+    return error;
 }
 
 static int fail(const char *why) {
@@ -33,17 +66,14 @@ static int fail(const char *why) {
 }
 
 int main(void) {
-    static float in[MOST_SAMPLES];
-    static float out[MOST_SAMPLES];
-    for (size_t call = 0; call < CALLS; call++) {
-        const size_t count = MOST_SAMPLES - call * 7;
-        for (size_t i = 0; i < count; i++) {
-            in[i] = (float)((i * 31 + call) % 256);
-        }
-        const char *error = filter(out, in, count, taps, TAP_COUNT);
-        if (error || !is_filtered(out, in, count)) {
-            return fail(error ? error : "the GPU's result is wrong");
-        }
+    for (int i = 0; i < COUNT; i++) {
+        table[i] = i * i;
+    }
+    const char *error = loop_with_copies();
+    error = error ? error : loop_without_copies();
+    error = error ? error : forget_table();
+    if (error) {
+        return fail(error);
     }
 
     cairn_pool pool = NULL;
@@ -52,10 +82,11 @@ int main(void) {
         cairn_pool_get_stats(pool, &stats) != CAIRN_OK) {
         return fail(cairn_last_error());
     }
-    if (stats.allocations != (uint64_t)3 * CALLS || stats.live_bytes != 0) {
-        return fail("each call should allocate three buffers and free them");
+    if (stats.allocations != (uint64_t)2 * CALLS + 1 || stats.live_bytes != 0) {
+        return fail("there should be two buffers for each call with copies, and one table");
     }
-    printf("%d calls gave the right result. Their %d buffers shared %zu MiB from the driver.\n",
-           CALLS, 3 * CALLS, stats.peak_held_bytes >> 20);
+    printf("%d calls with copies and %d without were right. They shared one upload of the table, "
+           "and %zu MiB from the driver.\n",
+           CALLS, CALLS, stats.peak_held_bytes >> 20);
     return EXIT_SUCCESS;
 }
