@@ -44,14 +44,6 @@ const char *error_of(cudaError_t error) {
     return error == cudaSuccess ? nullptr : cudaGetErrorString(error);
 }
 
-// cairn's copy is several times faster for large arrays. But it waits until it is complete, and for
-// small ones that wait is most of the cost.
-const char *upload(int *to, const int *from, size_t bytes) {
-    return bytes > 65'536 ? error_of(cairn_copy(to, from, bytes, cudaStreamPerThread))
-                          : error_of(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice,
-                                                     cudaStreamPerThread));
-}
-
 // Only the first call on each device uploads it.
 const int *table_on_device(const int *table, size_t count) {
     const void *on_device = nullptr;
@@ -91,8 +83,9 @@ const char *add_table(int *out, const int *in, const int *table, size_t count) {
     if (!device_table || !device_in.data() || !device_out.data()) {
         return cairn_last_error();
     }
-    if (const char *error = upload(device_in.data(), in, count * sizeof(int))) {
-        return error;
+    if (cairn_copy_async(device_in.data(), in, count * sizeof(int), cudaStreamPerThread) !=
+        CAIRN_OK) {
+        return cairn_last_error();
     }
     add<<<blocks_for(count), threads, 0, cudaStreamPerThread>>>(device_out.data(), device_in.data(),
                                                                 device_table, count);

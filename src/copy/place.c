@@ -4,6 +4,8 @@
 #include "host/pages.h"
 #include "pool/atlas.h"
 
+enum { SMALLEST_PAGE = 4096 };
+
 static memory_kind kind_of(const pool *p) {
     if (p->store.kind == CAIRN_KIND_PINNED) {
         return p->home ? MEMORY_PINNED : MEMORY_PAGEABLE;
@@ -14,7 +16,8 @@ static memory_kind kind_of(const pool *p) {
 /* To the driver, freed device memory is like any address that it does not know. */
 static cairn_status check_readable(const char *function, const char *name, uintptr_t start,
                                    size_t size) {
-    if (!pages_can_read(start) || !pages_can_read(start + size - 1)) {
+    const uintptr_t last = start + size - 1;
+    if (!pages_can_read(start) || ((start ^ last) >= SMALLEST_PAGE && !pages_can_read(last))) {
         return FAIL(CAIRN_BAD_ARGUMENT,
                     "%s: the %zu bytes at `%s`, %p, are not all memory of the host or of a device: "
                     "they were freed, or run past the end of their allocation",

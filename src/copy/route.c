@@ -111,13 +111,27 @@ static cairn_status move_pageable(channel way, const void *user) {
     return driver_move_status(driver.stream_synchronize(way.stream));
 }
 
+static cairn_status status_if_taken(errand *e, drv_result result) {
+    e->state = result == DRV_SUCCESS ? ERRAND_QUEUED : e->state;
+    return result == DRV_INVALID_VALUE ? ROUTE_DECLINED : driver_move_status(result);
+}
+
 static cairn_status route_pageable(errand *e, const transfer *t) {
     /* The driver would read the source at once, and a ring is not to be held through a long wait.
      */
     if (place_is_host(t->src.place) || transfer_has_row_starts(t) || is_worth_staging(t)) {
         TRY(errand_drain(e));
     }
-    TRY(errand_on_device(e, device_for(e, device_side(t)), move_pageable, t));
+    const int device = device_for(e, device_side(t));
+    /* The driver is done with such a source when it returns, so the bus need not be waited for. */
+    if (place_is_host(t->src.place) && transfer_is_flat(t) && !transfer_has_row_starts(t) &&
+        !is_worth_staging(t) && device == e->call.context->device) {
+        const cairn_status status = status_if_taken(e, driver_move(t, e->stream, device));
+        if (status != ROUTE_DECLINED) {
+            return status;
+        }
+    }
+    TRY(errand_on_device(e, device, move_pageable, t));
     e->state = ERRAND_DRAINED;
     return CAIRN_OK;
 }
@@ -182,11 +196,6 @@ bool route_is_short(const errand *e, const transfer *t) {
            t->row_bytes < LEAST_STAGED_UP && t->dst.base != t->src.base;
 }
 
-static cairn_status short_status(errand *e, drv_result result) {
-    e->state = result == DRV_SUCCESS ? ERRAND_QUEUED : e->state;
-    return result == DRV_INVALID_VALUE ? ROUTE_DECLINED : driver_move_status(result);
-}
-
 cairn_status route_short(errand *e, const transfer *t) {
     place dst;
     place src;
@@ -194,12 +203,12 @@ cairn_status route_short(errand *e, const transfer *t) {
     TRY(place_find_ours(e->function, "src", t->src.base, t->row_bytes, &src));
     if (stream_is_legacy(e->stream)) {
         /* This call waits for the stream itself, and only where it has to. */
-        return short_status(
+        return status_if_taken(
             e, driver.copy((uintptr_t)t->dst.base, (uintptr_t)t->src.base, t->row_bytes));
     }
     /* The driver may read any other at once. */
     if (src.kind != MEMORY_DEVICE) {
         TRY(errand_drain(e));
     }
-    return short_status(e, driver_move(t, e->stream, e->call.context->device));
+    return status_if_taken(e, driver_move(t, e->stream, e->call.context->device));
 }
