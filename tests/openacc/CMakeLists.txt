@@ -1,0 +1,26 @@
+if(CAIRN_SANITIZE)
+  return()
+endif()
+
+# The simulator runs no kernels, so there OpenACC stays on the host.
+foreach(example openacc_pinned openacc_pinned_fortran)
+  if(TARGET ${example})
+    cairn_add_test(examples.${example} GPU COMMAND ${example})
+    set_property(TEST examples.${example} APPEND PROPERTY ENVIRONMENT ACC_DEVICE_TYPE=host)
+    set_property(TEST gpu.examples.${example} APPEND PROPERTY ENVIRONMENT ACC_DEVICE_TYPE=nvidia)
+  else()
+    add_skipped_test(examples.${example} "no compiler for OpenACC on NVIDIA GPUs" gpu)
+  endif()
+endforeach()
+
+if(CAIRN_HAS_OPENACC)
+  add_executable(openacc_test openacc_test.c)
+  target_compile_options(openacc_test PRIVATE ${CAIRN_OPENACC_FLAGS})
+  target_link_options(openacc_test PRIVATE ${CAIRN_OPENACC_FLAGS})
+  target_link_libraries(openacc_test PRIVATE cairn test_check)
+  add_test(NAME gpu.openacc COMMAND openacc_test CONFIGURATIONS gpu)
+  set_tests_properties(gpu.openacc PROPERTIES
+    ENVIRONMENT "CAIRN_DRIVER=cuda;ACC_DEVICE_TYPE=nvidia" TIMEOUT 600 LABELS gpu RESOURCE_LOCK gpu)
+else()
+  add_skipped_test(openacc "no compiler for OpenACC on NVIDIA GPUs" gpu)
+endif()
