@@ -6,13 +6,18 @@ project(cairn VERSION ${version} DESCRIPTION "Dynamic GPU memory for CUDA progra
 
 set(CAIRN_SANITIZE "" CACHE STRING "Sanitizers for all code, such as address,undefined")
 option(CAIRN_WERROR "Treat compiler warnings as errors" OFF)
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+
+# Inside another project, as through FetchContent, only what is installed gets built.
+string(COMPARE EQUAL "${PROJECT_SOURCE_DIR}" "${CMAKE_SOURCE_DIR}" cairn_is_top_level)
+if(cairn_is_top_level AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
 endif()
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(cairn_is_top_level)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
@@ -26,8 +31,22 @@ if(CAIRN_SANITIZE)
   add_link_options(-fsanitize=${CAIRN_SANITIZE})
 endif()
 
-enable_testing()
-foreach(part src sim cli examples bench tests)
+foreach(part src sim cli)
   add_subdirectory(${part})
 endforeach()
+add_library(cairn::cairn ALIAS cairn)
+add_library(cairn::cairn_static ALIAS cairn_static)
+
+if(cairn_is_top_level)
+  include(cmake/optional_fortran.cmake)
+endif()
+include(cmake/cairn-fortran.cmake)
+cairn_add_fortran_module(${PROJECT_SOURCE_DIR}/bindings/fortran)
+
+if(cairn_is_top_level)
+  enable_testing()
+  foreach(part bindings/mex examples bench tests)
+    add_subdirectory(${part})
+  endforeach()
+endif()
 include(cmake/install.cmake)

@@ -3,10 +3,6 @@
 # A family of cases is a folder that builds one worker program for each subject, and names them
 # with add_worker. The runner learns of them from a manifest.
 
-if(NOT PROJECT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
-  return()
-endif()
-
 include(find_peers.cmake)
 if(CAIRN_BENCH_PYTHON AND CAIRN_BENCH_CUDA_INCLUDE)
   include(CheckLanguage)
@@ -63,7 +59,7 @@ function(report_missing reason)
   endforeach()
 endfunction()
 
-foreach(family pool heap host containers driver)
+foreach(family pool heap host containers openacc driver)
   add_subdirectory(${family} EXCLUDE_FROM_ALL)
 endforeach()
 

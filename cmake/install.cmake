@@ -9,11 +9,18 @@ install(TARGETS cairn_command)
 install(TARGETS cairn cairn_static EXPORT cairn)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE)
 
+# These suit only the compiler or the interpreter that built them, so users get the sources.
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/bindings/fortran ${PROJECT_SOURCE_DIR}/bindings/mex
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/cairn PATTERN CMakeLists.txt EXCLUDE)
+file(RELATIVE_PATH datadir_from_libdir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_DATADIR})
+
 install(EXPORT cairn NAMESPACE cairn:: FILE cairn-targets.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(${generated}/cairn-config-version.cmake
   COMPATIBILITY SameMinorVersion)
-install(FILES ${CMAKE_CURRENT_LIST_DIR}/cairn-config.cmake ${generated}/cairn-config-version.cmake
-  DESTINATION ${package_dir})
+configure_file(${CMAKE_CURRENT_LIST_DIR}/cairn-config.cmake.in ${generated}/cairn-config.cmake
+  @ONLY)
+install(FILES ${generated}/cairn-config.cmake ${generated}/cairn-config-version.cmake
+  ${CMAKE_CURRENT_LIST_DIR}/cairn-fortran.cmake DESTINATION ${package_dir})
 
 file(RELATIVE_PATH includedir_from_libdir
   ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})

@@ -2,6 +2,8 @@ add_executable(demo demo.c)
 target_link_libraries(demo PRIVATE cairn)
 add_executable(plain_copy plain_copy/main.c)
 target_link_libraries(plain_copy PRIVATE cairn)
+add_subdirectory(openacc_pinned)
+add_subdirectory(mex_pinned)
 
 # This one needs cuBLAS, but not nvcc, which CMake's own search for a toolkit looks for.
 set(toolkits ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda)

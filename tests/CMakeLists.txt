@@ -16,6 +16,7 @@ function(cairn_add_test name)
   endif()
 endfunction()
 
-foreach(suite unit driver sim pool host copy heap containers model cli examples install)
+foreach(suite unit driver sim pool host copy heap containers model cli examples
+              fortran openacc mex install)
   add_subdirectory(${suite})
 endforeach()

@@ -11,6 +11,14 @@ fail() {
     exit 1
 }
 
+# needs PROGRAM: skips the test without it.
+needs() {
+    command -v "$1" >/dev/null || {
+        echo "skipped: no $1"
+        exit 77
+    }
+}
+
 # exits STATUS COMMAND...: runs the command, and keeps its output in the files out and err.
 exits() {
     expected=$1

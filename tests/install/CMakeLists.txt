@@ -11,3 +11,23 @@ foreach(route pkg_config find_package)
     cairn_add_test(install.${route}.${language} COMMAND ${install_test} ${route} ${language})
   endforeach()
 endforeach()
+
+cairn_add_test(install.fetch_content
+  COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/fetch_content_test.sh ${PROJECT_SOURCE_DIR})
+
+# add_install_test(NAME POSSIBLE WHAT_IT_NEEDS ROUTE...)
+function(add_install_test name possible tool)
+  if(possible)
+    cairn_add_test(${name} COMMAND ${install_test} ${ARGN})
+  else()
+    cairn_add_skipped_test(${name} "no ${tool}")
+  endif()
+endfunction()
+
+if(CAIRN_OCTAVE AND CAIRN_MKOCTFILE)
+  set(has_octave TRUE)
+endif()
+add_install_test(install.find_package.Fortran "${cairn_has_gfortran}" gfortran fortran)
+add_install_test(docs.fortran "${cairn_has_gfortran}" gfortran page fortran)
+add_install_test(docs.openacc "${CAIRN_HAS_OPENACC}" "offload compiler" page openacc)
+add_install_test(docs.matlab "${has_octave}" "Octave with mkoctfile" page matlab)

@@ -1,17 +1,11 @@
 #!/bin/sh
-# usage: install_test.sh BUILD LIBDIR VERSION (files | pkg_config LANGUAGE | find_package LANGUAGE)
+# usage: install_test.sh BUILD LIBDIR VERSION ROUTE
+#   ROUTE: files | pkg_config LANGUAGE | find_package LANGUAGE | fortran | page NAME
 # Installs the build outside the checkout, moves the result, and uses it on the simulated driver.
 build=$1 libdir=$2 version=$3 route=$4 language=${5:-C}
 here=$(cd "$(dirname "$0")" && pwd)
 . "$here/../cli/checks.sh"
 unset LD_LIBRARY_PATH
-
-needs() {
-    command -v "$1" >/dev/null || {
-        echo "skipped: no $1"
-        exit 77
-    }
-}
 
 # Naming the component leaves the manifest of a real installation alone.
 exits 0 env DESTDIR="$scratch/staged" cmake --install "$build" --prefix /first --component Unspecified
@@ -94,6 +88,21 @@ check_find_package() {
     holds made/CMakeCache.txt "$lib/cmake/cairn"
     exits 0 cmake --build made
     runs_both made
+}
+
+check_fortran() {
+    exits 0 cmake -S "$here/fortran_user" -B made -DVERSION="$version" -DCMAKE_PREFIX_PATH="$prefix"
+    exits 0 cmake --build made
+    runs_on_installed_simulator made/user
+    holds out 'the sum is 42'
+}
+
+# Follows a page of the manual, whose programs check their own results.
+check_page() {
+    needs pkg-config
+    exits 0 awk -f "$here/snippets.awk" "$here/../../docs/$language.md"
+    export PKG_CONFIG_LIBDIR="$lib/pkgconfig" LD_LIBRARY_PATH="$lib" ACC_DEVICE_TYPE=host
+    exits 0 sh -eu page.sh
 }
 
 "check_$route"
