@@ -41,7 +41,7 @@ CAIRN_API cairn_status cairn_trim(void);
 
 /* Called when an allocation is about to fail, with no lock held: it may free blocks, or memory
  * that is not cairn's. Return true to have the allocation tried again. For pinned and managed
- * memory, `device` is CAIRN_HOST. */
+ * memory, `device` is CAIRN_HOST. Vectors, rows, arenas and once-buffers do not call it. */
 typedef bool (*cairn_out_of_memory_handler)(size_t size, int device, void *user);
 
 /* One handler serves the process; NULL removes it. */

@@ -3,6 +3,7 @@
 #include "base/patience.h"
 #include "cairn/device.h"
 #include "driver/call.h"
+#include "driver/marker.h"
 
 /* Asking about the stream keeps the thread from the word for longer than a short kernel takes. But
  * CUDA promises progress only to a host that keeps asking. */
@@ -33,16 +34,22 @@ void cairn_flag_clear(cairn_flag flag) {
     }
 }
 
-/* CAIRN_OK while the stream has work. */
-static cairn_status check_stream(const stream_call *call) {
-    const drv_result result = driver.stream_query(call->stream);
+/* CAIRN_OK while the stream has work, or would follow the legacy stream's. `end` is recorded at
+ * most once: a new event is pending for a while even on an idle stream. */
+static cairn_status check_stream(const stream_call *call, marker *end) {
+    drv_result result = end->event ? DRV_SUCCESS : driver.stream_query(call->stream);
+    if (result == DRV_SUCCESS && !end->event) {
+        result = marker_record_if_blocking(end, call->stream);
+    }
+    result = result == DRV_SUCCESS ? marker_query(end) : result;
     if (result == DRV_SUCCESS) {
         return CAIRN_NEVER_SET;
     }
     return result == DRV_NOT_READY ? CAIRN_OK : driver_status(result, "waiting for a flag");
 }
 
-static cairn_status wait_until_set(cairn_flag flag, int milliseconds, const stream_call *call) {
+static cairn_status wait_until_set(cairn_flag flag, int milliseconds, const stream_call *call,
+                                   marker *end) {
     if (call->order != CALL_ORDERED) {
         return FAIL(CAIRN_UNSUPPORTED, "cairn_flag_wait: a capture keeps the stream from running "
                                        "its work. Wait after launching the graph");
@@ -55,7 +62,7 @@ static cairn_status wait_until_set(cairn_flag flag, int milliseconds, const stre
             continue;
         }
         next_query = waited + MICROSECONDS_BETWEEN_QUERIES;
-        const cairn_status status = check_stream(call);
+        const cairn_status status = check_stream(call, end);
         if (cairn_flag_read(flag) != 0) {
             break;
         }
@@ -87,7 +94,9 @@ cairn_status cairn_flag_wait(cairn_flag flag, uint64_t *value, int milliseconds,
     }
     stream_call call;
     TRY(call_begin(&call, stream, CAIRN_CURRENT_DEVICE, NULL));
-    const cairn_status status = wait_until_set(flag, milliseconds, &call);
+    marker end = {.context = call.context};
+    const cairn_status status = wait_until_set(flag, milliseconds, &call, &end);
+    marker_clear(&end);
     call_end(&call);
     TRY(status);
     const uint64_t seen = cairn_swap64(&flag.word->value, 0);

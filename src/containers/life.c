@@ -6,6 +6,7 @@
 #include "containers/records.h"
 #include "containers/room.h"
 #include "pool/registry.h"
+#include "pool/shortage.h"
 
 /* Far above any device, and low enough that all the claims under way cannot overflow a counter. */
 #define LARGEST_CONTAINER (4096 * GIB)
@@ -158,7 +159,9 @@ cairn_status visit_begin(visit *v, const char *function, void *handle, container
     *v = (visit){
         .function = function, .container = c, .stream = stream, .small_size_before = c->small_size};
     const cairn_status status = enter(v);
-    if (status != CAIRN_OK) {
+    if (status == CAIRN_OK) {
+        shortage_mute_handler();
+    } else {
         pthread_mutex_unlock(&c->calls);
     }
     return status;
@@ -172,6 +175,7 @@ cairn_status visit_end(visit *v, cairn_status status) {
     } else if (c->small_size != v->small_size_before) {
         aside_free(&c->small, c->context, v->stream);
     }
+    shortage_unmute_handler();
     call_end(&v->call);
     pthread_mutex_unlock(&c->calls);
     return status;
@@ -192,7 +196,7 @@ cairn_status visit_wait(const visit *v) {
     if (v->stream == CAIRN_ANY_STREAM) {
         return call_wait_for_devices(v->function, (uint64_t)1 << v->container->store.device);
     }
-    return driver_status(driver.stream_synchronize(v->stream), "waiting for the stream");
+    return driver_status(marker_await_stream(v->call.context, v->stream), "waiting for the stream");
 }
 
 /* The one block that the container cannot do without goes last, so a failure leaves it whole. */

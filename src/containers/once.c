@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "containers/aside.h"
 #include "driver/call.h"
+#include "pool/shortage.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -15,7 +16,7 @@ typedef struct upload {
 
 /* What a cairn_once holds. */
 typedef struct __attribute__((may_alias)) once_state {
-    spinlock lock; /* held through an upload, which waits for nothing else */
+    spinlock lock; /* held through an upload, which waits only if memory is short */
     const void *table;
     size_t size;
     upload *uploads;
@@ -34,10 +35,12 @@ static bool serves(const upload *u, const context *ctx) {
 static cairn_status finish_upload(const once_state *once, upload *u, const context *ctx) {
     int mode = 0;
     TRY(driver_status(driver_relax_capture(&mode), RELAXING));
+    shortage_mute_handler();
     cairn_status status = u->block ? CAIRN_OK : aside_alloc(ctx, &u->block, once->size);
     if (status == CAIRN_OK) {
         status = aside_copy(ctx, u->block, once->table, once->size);
     }
+    shortage_unmute_handler();
     driver_restore_capture(mode);
     u->is_ready = status == CAIRN_OK;
     return status;

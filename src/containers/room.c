@@ -52,7 +52,7 @@ static cairn_status reserve_parts(container *c) {
     c->row_bits = row_bits_for(values->most / c->shape.unit);
     const size_t most_rows = ((size_t)1 << c->row_bits) - 1 - CAIRN_MOST_THREADS;
     c->parts[OFFSETS].most = size_min((most_rows + 1) * sizeof(size_t), store_capacity(&c->store));
-    return reserve_part(c, &c->parts[OFFSETS], sizeof(size_t), c->has_limit ? SIZE_MAX : share);
+    return reserve_part(c, &c->parts[OFFSETS], sizeof(size_t), share);
 }
 
 cairn_status room_reserve(const char *function, container *c) {

@@ -29,6 +29,10 @@ cairn_status size_inspect(const visit *v, cairn_range *image) {
 }
 
 static const char *advice(const container *c, const cairn_range *image) {
+    if (c->shape.is_jagged && c->size.rows == container_most(c).rows) {
+        return "But it has all the rows that it can count. A lower limit on its elements allows "
+               "more, up to 2^30";
+    }
     if (image->stalled_since || !image->bell) {
         return "Memory could not be mapped while they ran: reserve it before the launch";
     }
@@ -118,6 +122,11 @@ cairn_status size_set(const visit *v, tally amount) {
     container *c = v->container;
     TRY(tell_kernels(v, amount, room_offered(c)));
     c->size = amount;
+    /* Or a call on another stream could read the old size, and add over this one's elements. Only
+     * this call's work is left to wait for. It cannot be taken back, so a failure is the next's. */
+    if (c->is_shared && v->call.order == CALL_ORDERED) {
+        marker_await_stream(c->context, v->stream);
+    }
     return CAIRN_OK;
 }
 

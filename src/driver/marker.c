@@ -96,3 +96,14 @@ drv_result marker_record_if_blocking(marker *mark, drv_stream stream) {
     return result != DRV_SUCCESS || (flags & DRV_STREAM_NON_BLOCKING) ? result
                                                                       : marker_record(mark, stream);
 }
+
+drv_result marker_await_stream(context *ctx, drv_stream stream) {
+    marker mark = {.context = ctx};
+    drv_result result = marker_record_if_blocking(&mark, stream);
+    if (result == DRV_SUCCESS) {
+        result =
+            mark.event ? driver.event_synchronize(mark.event) : driver.stream_synchronize(stream);
+    }
+    marker_clear(&mark);
+    return result;
+}

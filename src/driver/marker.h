@@ -28,6 +28,9 @@ drv_result marker_hold_back(const marker *mark, drv_stream stream);
  * is such a one, and otherwise leaves it alone. */
 drv_result marker_record_if_blocking(marker *mark, drv_stream stream);
 
+/* Waits for all that the next work on `stream`, which is of `ctx`, would follow. */
+drv_result marker_await_stream(context *ctx, drv_stream stream);
+
 void marker_clear(marker *mark);
 
 /* In place of marker_clear for one that was recorded in a capture: its event is not used again. */

@@ -16,6 +16,7 @@ enum { MOST_CONTESTED_ROUNDS = 64, MOST_FRUITLESS_CALLS = 3 };
 static spinlock handler_lock;
 static cairn_out_of_memory_handler handler;
 static void *handler_user;
+static _Thread_local unsigned mutings;
 
 cairn_status cairn_on_out_of_memory(cairn_out_of_memory_handler new_handler, void *user) {
     if (driver_is_forked()) {
@@ -158,13 +159,20 @@ static size_t room_for(const pool *p) {
     return room;
 }
 
+void shortage_mute_handler(void) {
+    mutings++;
+}
+
+void shortage_unmute_handler(void) {
+    mutings--;
+}
+
 bool shortage_ask_user(shortage *state, pool *p, const request *r) {
-    static _Thread_local bool is_asking;
     spin_lock(&handler_lock);
     const cairn_out_of_memory_handler ask = handler;
     void *user = handler_user;
     spin_unlock(&handler_lock);
-    if (!ask || is_asking || r->size > store_capacity(&p->store)) {
+    if (!ask || mutings > 0 || r->size > store_capacity(&p->store)) {
         return false;
     }
     /* A handler that always says yes must not make this a hang. */
@@ -174,10 +182,10 @@ bool shortage_ask_user(shortage *state, pool *p, const request *r) {
     if (state->fruitless_calls >= MOST_FRUITLESS_CALLS) {
         return false;
     }
-    is_asking = true;
+    shortage_mute_handler();
     const bool retry =
         ask(r->asked, store_is_shared(&p->store) ? CAIRN_HOST : p->store.device, user);
-    is_asking = false;
+    shortage_unmute_handler();
     return retry;
 }
 

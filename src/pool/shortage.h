@@ -17,6 +17,10 @@ typedef struct shortage {
  * `state` starts as zeros. */
 bool shortage_ask_user(shortage *state, pool *p, const request *r);
 
+/* Between these two the thread does not call the handler, which could want a lock that it holds. */
+void shortage_mute_handler(void);
+void shortage_unmute_handler(void);
+
 /* Counts the failure, and gives CAIRN_OUT_OF_MEMORY with a message. */
 cairn_status shortage_report(pool *p, const request *r);
 

@@ -146,6 +146,49 @@ static void under_a_tool_that_hinders_growth_a_share_is_mapped_at_once(void) {
     check_all_is_returned();
 }
 
+static bool count_call(size_t size, int device, void *calls) {
+    (void)size;
+    (void)device;
+    ++*(int *)calls;
+    return false;
+}
+
+/* A handler that shrank every vector, or released every table, would wait for its own caller. */
+static void the_handler_is_not_called_under_a_lock(void) {
+    setenv("CAIRN_LIMIT", "64MiB", 1);
+    start_with("1GiB");
+    int calls = 0;
+    cairn_once once = {0};
+    const void *table = NULL;
+    void *block = NULL;
+    const cairn_vector small = new_vector(1, 0, 16);
+    const cairn_vector large = new_vector(1, 0, 0);
+    CHECK_OK(cairn_vector_reserve(large, 64 * MIB, NULL));
+    CHECK_OK(cairn_on_out_of_memory(count_call, &calls));
+    CHECK_REFUSED(cairn_vector_append(small, "a", 1, NULL), CAIRN_OUT_OF_MEMORY, "memory");
+    CHECK_REFUSED(cairn_once_get(&once, &table, "a", 1, NULL), CAIRN_OUT_OF_MEMORY, "memory");
+    CHECK_EQ(calls, 0);
+    CHECK_REFUSED(cairn_alloc(&block, 1, NULL), CAIRN_OUT_OF_MEMORY, "memory");
+    CHECK_EQ(calls, 1);
+    CHECK_OK(cairn_once_release(&once));
+    end_vector(small, NULL);
+    end_vector(large, NULL);
+    check_all_is_returned();
+}
+
+static void kernels_that_run_out_of_rows_are_not_told_to_free_memory(void) {
+    start_with("1GiB");
+    sim.limit_reservations(GRANULE);
+    const cairn_rows rows = new_rows(1, CAIRN_JAGGED, 0);
+    const cairn_rows_view view = rows_view(rows, NULL);
+    while (cairn_rows_add(view, 0, NULL)) {
+    }
+    cairn_rows_span span;
+    CHECK_REFUSED(cairn_rows_get_span(rows, &span, NULL), CAIRN_OUT_OF_MEMORY, "can count");
+    CHECK_EQ(span.count, rows_stats(rows, NULL).most_rows);
+    end_rows(rows, NULL);
+}
+
 static void with_few_addresses_it_takes_what_there_are(void) {
     start_with("1GiB");
     sim.limit_reservations(100 * MIB);
@@ -166,4 +209,6 @@ RUN_TESTS(TEST(one_more_element_on_a_gibibyte_needs_no_second_one),
           TEST(it_grows_again_once_memory_is_free), TEST(the_host_takes_what_pools_do_not_use),
           TEST(a_destroyed_container_gives_way_to_all),
           TEST(under_a_tool_that_hinders_growth_a_share_is_mapped_at_once),
+          TEST(the_handler_is_not_called_under_a_lock),
+          TEST(kernels_that_run_out_of_rows_are_not_told_to_free_memory),
           TEST(with_few_addresses_it_takes_what_there_are))

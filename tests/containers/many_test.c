@@ -21,6 +21,11 @@ static void all_get_addresses_and_service_for_little_host_memory(void) {
     const cairn_vector large = new_vector(1, 70 * GIB, 0);
     CHECK_EQ(vector_stats(large, NULL).most_bytes, 70 * GIB);
     end_vector(large, NULL);
+
+    /* Or 16,000 such would leave the process no addresses. */
+    const cairn_rows limited = new_rows(1, CAIRN_JAGGED, KIB);
+    CHECK_LE(rows_stats(limited, NULL).most_rows * sizeof(size_t), GIB);
+    end_rows(limited, NULL);
     for (size_t i = 0; i < VECTORS; i++) {
         if (i % 50 == 49) {
             check_vector_holds(vectors[i], &i, 1, sizeof i, NULL);

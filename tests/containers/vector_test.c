@@ -188,6 +188,41 @@ static void queued_work_outlives_shrinking_and_destroying(void) {
     check_all_is_returned();
 }
 
+static void shrinking_on_a_blocking_stream_waits_for_the_legacy_one(void) {
+    start_gpu();
+    const cairn_stream stream = new_blocking_stream();
+    const cairn_vector vector = new_vector(1, 0, 0);
+    CHECK_OK(cairn_vector_resize(vector, 4, NULL));
+    stall(NULL, 20000);
+    fill(vector_span(vector, NULL).data, 4, 5, NULL);
+    CHECK_OK(cairn_vector_clear(vector, stream));
+    CHECK_OK(cairn_vector_shrink(vector, stream));
+    CHECK_GPU(gpu.stream_query(NULL));
+    end_vector(vector, stream);
+    end_stream(stream);
+    check_all_is_returned();
+}
+
+/* The first append's copy takes long, and nothing orders the second one's stream after it. */
+static void appends_on_unrelated_streams_all_count_after_a_view_too(void) {
+    start_gpu();
+    const size_t size = 16 * MIB;
+    const cairn_stream streams[] = {new_stream(), new_stream()};
+    const cairn_vector vector = new_vector(1, 0, 0);
+    void *source = TAKE(default_pool(0), size, CAIRN_ANY_STREAM);
+    vector_view(vector, streams[0]);
+    CHECK_OK(cairn_vector_append(vector, source, size, streams[0]));
+    CHECK_OK(cairn_vector_append(vector, "x", 1, streams[1]));
+    const cairn_vector_span span = vector_span(vector, CAIRN_ANY_STREAM);
+    CHECK_EQ(span.size, size + 1);
+    CHECK(holds_bytes(offset_by(span.data, size), "x", 1, NULL));
+    CHECK_OK(cairn_free(source, NULL));
+    end_vector(vector, NULL);
+    end_stream(streams[0]);
+    end_stream(streams[1]);
+    check_all_is_returned();
+}
+
 static void a_small_vector_moves_once(void) {
     start_gpu();
     const cairn_vector vector = new_vector(1, 0, 100);
@@ -292,6 +327,8 @@ RUN_TESTS_SHARING_A_GPU(TEST(elements_of_any_size_are_appended_and_never_move),
                         TEST(reserving_maps_no_more_than_asked_and_shrinking_gives_it_back),
                         TEST(calls_are_in_stream_order_and_do_not_wait),
                         TEST(queued_work_outlives_shrinking_and_destroying),
+                        TEST(shrinking_on_a_blocking_stream_waits_for_the_legacy_one),
+                        TEST(appends_on_unrelated_streams_all_count_after_a_view_too),
                         TEST(a_small_vector_moves_once),
                         TEST(ten_thousand_small_vectors_hold_under_64_mib), TEST(a_limit_is_exact),
                         TEST(a_capture_takes_views_and_clears_and_refuses_the_rest))
