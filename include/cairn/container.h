@@ -5,8 +5,9 @@
  * calls take streams of that context.
  *
  * Calls are in stream order. Their stream must be ordered after the kernels that have grown the
- * container, and as for any memory after other work that they conflict with; CAIRN_ANY_STREAM
- * always is. Only taking a view and reserving are safe while such kernels run.
+ * container, after its last clearing, and as for any memory after other work that they conflict
+ * with; CAIRN_ANY_STREAM always is. Only taking a view and reserving are safe while such kernels
+ * run.
  *
  * Until its first view is taken, the host knows a container's size, and calls do not wait for the
  * device unless they say so. From then on kernels decide it. So every call that needs the size
@@ -27,7 +28,8 @@ typedef struct cairn_container_options {
     size_t limit; /* most bytes of elements; 0 is as many as the device and its addresses allow */
 
     /* For vectors only. Up to this many bytes lie in a block of the pool, where a mapping would
-     * take 2 MiB. Such a vector moves, once: when it outgrows them, or its first view is taken. */
+     * take 2 MiB. Such a vector moves, once: when it outgrows them, or its first view is taken.
+     * Up to and with that move, each call's stream must be ordered after the earlier calls. */
     size_t small_size;
 
     uint64_t reserved[6]; /* must be zero */
