@@ -12,6 +12,7 @@
 #include "cairn/array.h"
 #include "cairn/base.h"
 #include "cairn/copy.h"
+#include "cairn/deep.h"
 #include "cairn/flag.h"
 #include "cairn/host.h"
 #include "cairn/info.h"

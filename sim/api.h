@@ -71,7 +71,6 @@ typedef void (*drv_stream_callback)(drv_stream stream, drv_result status, void *
 #define DRV_PER_THREAD_STREAM ((drv_stream)0x2)
 
 #define DRV_EVERYDAY_CONSTANTS(X)                                                                  \
-    X(DRV_NOT_FOUND, CUDA_ERROR_NOT_FOUND, 500)                                                    \
     X(DRV_ILLEGAL_STATE, CUDA_ERROR_ILLEGAL_STATE, 401)                                            \
     X(DRV_PEER_NOT_ENABLED, CUDA_ERROR_PEER_ACCESS_NOT_ENABLED, 705)                               \
     X(DRV_CAPTURE_MERGE, CUDA_ERROR_STREAM_CAPTURE_MERGE, 902)                                     \

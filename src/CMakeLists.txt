@@ -16,11 +16,21 @@ add_library(cairn_objects OBJECT
   heap/census.c heap/grow.c heap/image.c heap/life.c heap/upkeep.c
   containers/arena.c containers/array.c containers/aside.c containers/flag.c containers/life.c
   containers/once.c containers/post.c containers/records.c containers/room.c containers/rows.c
-  containers/send.c containers/size.c containers/upkeep.c containers/vector.c containers/zeros.c)
+  containers/send.c containers/size.c containers/upkeep.c containers/vector.c containers/zeros.c
+  deep/calls.c deep/carry.c deep/chart.c deep/claim.c deep/compare.c deep/copies.c
+  deep/description.c deep/frontier.c deep/layout.c deep/lookup.c deep/marks.c deep/mirror.c
+  deep/nodes.c deep/reach.c deep/render.c deep/scan.c deep/scanner.c deep/schema.c deep/scratch.c
+  deep/walk.c)
 set_target_properties(cairn_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(cairn_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_link_libraries(cairn_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+# Every x86 that can drive a GPU of ours counts bits, and prefetches for writing or ignores that.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+  set_property(SOURCE deep/claim.c deep/compare.c deep/layout.c deep/nodes.c deep/render.c
+    PROPERTY COMPILE_OPTIONS -mpopcnt -mprfchw)
+endif()
 
 file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_property(SOURCE driver/library.c PROPERTY COMPILE_DEFINITIONS

@@ -32,6 +32,7 @@ const char *cairn_status_name(cairn_status status) {
         NAME(CAIRN_DRIVER_ERROR);
         NAME(CAIRN_TIMED_OUT);
         NAME(CAIRN_NEVER_SET);
+        NAME(CAIRN_SHAPE_CHANGED);
     }
     return "not a cairn_status";
 }

@@ -26,6 +26,7 @@ typedef void (*drv_host_function)(void *user);
     X(DRV_NO_DEVICE, CUDA_ERROR_NO_DEVICE, 100)                                                    \
     X(DRV_INVALID_DEVICE, CUDA_ERROR_INVALID_DEVICE, 101)                                          \
     X(DRV_INVALID_CONTEXT, CUDA_ERROR_INVALID_CONTEXT, 201)                                        \
+    X(DRV_NOT_FOUND, CUDA_ERROR_NOT_FOUND, 500)                                                    \
     X(DRV_NOT_READY, CUDA_ERROR_NOT_READY, 600)                                                    \
     X(DRV_PEER_ALREADY_ENABLED, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, 704)                       \
     X(DRV_CONTEXT_DESTROYED, CUDA_ERROR_CONTEXT_IS_DESTROYED, 709)                                 \

@@ -154,6 +154,7 @@ static void calls_span_whole_mappings(void) {
 
     EXPECT_OK(cu.unmap(base, size));
     EXPECT(memory_type(base + GRANULE), -DRV_INVALID_VALUE);
+    EXPECT(cu.address_range(&start, &length, base + GRANULE), DRV_NOT_FOUND);
     EXPECT_OK(cu.address_free(base, 2 * size));
 }
 

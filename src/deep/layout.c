@@ -1,0 +1,337 @@
+#include "deep/layout.h"
+
+#include "base/error.h"
+#include "base/invariant.h"
+#include "deep/marks.h"
+#include "host/team.h"
+
+enum {
+    TILES_AT_ONCE = 4,
+    WORTH_THREADS = 16,     /* tiles */
+    WORTH_A_HOST_COPY = 16, /* solid tiles; fewer are better staged with their neighbours */
+    STRIPS = PAGE / STRIP
+};
+
+typedef struct tile_visit {
+    size_t first;
+    size_t end;
+    void (*visit)(void *user, size_t index);
+    void *user;
+} tile_visit;
+
+static void visit_some(void *user, size_t piece) {
+    const tile_visit *v = user;
+    const size_t first = v->first + (piece * TILES_AT_ONCE);
+    for (size_t i = first; i < size_min(first + TILES_AT_ONCE, v->end); i++) {
+        v->visit(v->user, i);
+    }
+}
+
+void layout_each_tile(size_t first, size_t end, void (*visit)(void *user, size_t index),
+                      void *user) {
+    if (end - first >= WORTH_THREADS) {
+        team_run(round_up(end - first, TILES_AT_ONCE) / TILES_AT_ONCE, ANY_NODE, visit_some,
+                 &(tile_visit){first, end, visit, user});
+        return;
+    }
+    for (size_t i = first; i < end; i++) {
+        visit(user, i);
+    }
+}
+
+/* ---- One tile ---- */
+
+/* Bit n is set if bit 2n or 2n + 1 is. */
+static uint64_t pairs_with_any(uint64_t bits) {
+    bits = (bits | bits >> 1) & 0x5555555555555555U;
+    bits = (bits | bits >> 1) & 0x3333333333333333U;
+    bits = (bits | bits >> 2) & 0x0f0f0f0f0f0f0f0fU;
+    bits = (bits | bits >> 4) & 0x00ff00ff00ff00ffU;
+    bits = (bits | bits >> 8) & 0x0000ffff0000ffffU;
+    return (bits | bits >> 16) & UINT32_MAX;
+}
+
+static uint64_t grains_of(const marks *m, size_t strip) {
+    uint64_t kept = pairs_with_any(m->words[2 * strip]) | pairs_with_any(m->words[(2 * strip) + 1])
+                                                              << 32;
+    for (size_t grain = 0; grain < 64 && m->has_bytes; grain++) {
+        const uint64_t set = m->bytes[(strip * STRIP / 64) + (grain / 4)];
+        kept |= (uint64_t)((set >> (grain % 4 * GRAIN) & 0xffff) != 0) << grain;
+    }
+    return kept;
+}
+
+/* Keeps aligned groups of grains whole, so that ranks keep that alignment. */
+static void widen(spot *s, size_t alignment) {
+    const size_t grains = size_min(alignment, STRIP) / GRAIN;
+    const size_t strips = size_max(alignment, STRIP) / STRIP;
+    for (size_t strip = 0; strip < STRIPS; strip++) {
+        uint64_t any = 0;
+        for (size_t other = round_down(strip, strips); other < round_down(strip, strips) + strips;
+             other++) {
+            any |= s->kept[other];
+        }
+        for (size_t first = 0; first < 64; first += grains) {
+            const uint64_t group = bits_between(first, first + grains);
+            s->kept[strip] |= any & group ? group : 0;
+        }
+    }
+}
+
+static void count_grains(tile *t) {
+    t->size = 0;
+    for (spot *s = t->spots; s < t->spots + __builtin_popcountll(t->pages); s++) {
+        for (size_t strip = 0; strip < STRIPS; strip++) {
+            s->offsets[strip] = t->size;
+            t->size += (size_t)__builtin_popcountll(s->kept[strip]) * GRAIN;
+        }
+    }
+}
+
+/* Finds its pages, and says whether it is solid. */
+static bool find_pages(tile *t) {
+    bool is_plain = false;
+    bool has_more = false;
+    for (const layer *l = t->layers; l; l = l->next) {
+        if (l->id == LAYER_FETCHED || l->id == LAYER_JOINED) {
+            continue;
+        }
+        is_plain |= l->id == LAYER_PLAIN && LOAD_RELAXED(l->whole) == UINT64_MAX;
+        has_more |= l->id != LAYER_PLAIN && l->id != LAYER_PLACED;
+        uint64_t pages = layer_is_of_bytes(l->id) ? LOAD_RELAXED(l->whole) : 0;
+        for (size_t page = 0; page < TILE / PAGE; page++) {
+            pages |= (uint64_t)(LOAD_RELAXED(l->leaves[page]) != NULL) << page;
+        }
+        t->pages |= pages;
+    }
+    return is_plain && !has_more;
+}
+
+static void measure_tile(void *user, size_t index) {
+    survey *sv = user;
+    tile *t = sv->tiles[index];
+    if (find_pages(t)) {
+        t->size = TILE;
+        return;
+    }
+    t->spots =
+        scratch_take(sv->chart.memory, (size_t)__builtin_popcountll(t->pages) * sizeof(spot));
+    if (!t->spots) {
+        STORE_RELAXED(sv->chart.lacks_memory, true);
+        return;
+    }
+    spot *s = t->spots;
+    for (uint64_t pages = t->pages; pages; pages &= pages - 1, s++) {
+        marks m;
+        marks_read(&m, t, lowest_bit(pages), true);
+        for (size_t strip = 0; strip < STRIPS; strip++) {
+            s->kept[strip] = grains_of(&m, strip);
+        }
+    }
+    count_grains(t);
+}
+
+static void widen_tile(void *user, size_t index) {
+    tile *t = ((const survey *)user)->tiles[index];
+    if (t->spots && LOAD_RELAXED(t->alignment) > GRAIN) {
+        for (spot *s = t->spots; s < t->spots + __builtin_popcountll(t->pages); s++) {
+            widen(s, LOAD_RELAXED(t->alignment));
+        }
+        count_grains(t);
+    }
+}
+
+/* ---- All tiles ---- */
+
+/* A merge sort, since qsort allocates. Gives whichever of the two arrays has the result. */
+static tile **sort_by_address(tile **from, tile **to, size_t count) {
+    for (size_t width = 1; width < count; width *= 2) {
+        for (size_t start = 0; start < count; start += 2 * width) {
+            const size_t middle = size_min(start + width, count);
+            const size_t end = size_min(middle + width, count);
+            for (size_t out = start, a = start, b = middle; out < end; out++) {
+                const bool takes_a = b == end || (a < middle && from[a]->start < from[b]->start);
+                to[out] = from[takes_a ? a++ : b++];
+            }
+        }
+        tile **sorted = to;
+        to = from;
+        from = sorted;
+    }
+    return from;
+}
+
+static cairn_status list_tiles(survey *s) {
+    const size_t count = s->chart.tile_count;
+    s->tiles = (tile **)scratch_take(s->chart.memory, 2 * count * sizeof(tile *));
+    if (!s->tiles) {
+        return FAIL_HOST_MEMORY();
+    }
+    for (tile *t = s->chart.tiles; t; t = t->next) {
+        s->tiles[s->tile_count++] = t;
+    }
+    layout_each_tile(0, count, measure_tile, s);
+    if (LOAD_RELAXED(s->chart.lacks_memory)) {
+        return FAIL_HOST_MEMORY();
+    }
+    s->tile_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        s->tiles[s->tile_count] = s->tiles[i];
+        s->tile_count += s->tiles[i]->size > 0;
+    }
+    s->tiles = sort_by_address(s->tiles, s->tiles + count, s->tile_count);
+    return CAIRN_OK;
+}
+
+static bool keeps(const tile *t, uintptr_t address) {
+    const size_t page = page_in_tile(address);
+    return !t->spots ||
+           (t->pages >> page & 1 &&
+            spot_of(t, page)->kept[address % PAGE / STRIP] >> (address % STRIP / GRAIN) & 1);
+}
+
+static bool runs_on(const tile *before, const tile *after) {
+    return before->start + TILE == after->start && keeps(before, after->start - 1) &&
+           keeps(after, after->start);
+}
+
+/* There can be no padding between tiles that a value may span, so they share one alignment. */
+static void share_alignments(survey *s) {
+    s->alignment = GRAIN;
+    for (size_t first = 0, end = 0; first < s->tile_count; first = end) {
+        size_t alignment = GRAIN;
+        do {
+            alignment = size_max(alignment, LOAD_RELAXED(s->tiles[end]->alignment));
+            end++;
+        } while (end < s->tile_count && runs_on(s->tiles[end - 1], s->tiles[end]));
+        for (size_t i = first; i < end; i++) {
+            STORE_RELAXED(s->tiles[i]->alignment, alignment);
+        }
+        s->alignment = size_max(s->alignment, alignment);
+    }
+}
+
+static void choose_direct_tiles(survey *s) {
+    const size_t least = s->chart.is_of_host ? WORTH_A_HOST_COPY : 1;
+    for (size_t first = 0, end = 0; first < s->tile_count; first = size_max(end, first + 1)) {
+        const uintptr_t start = s->tiles[first]->start;
+        for (end = first; end < s->tile_count && !s->tiles[end]->spots &&
+                          s->tiles[end]->start == start + ((end - first) * TILE);) {
+            end++;
+        }
+        for (size_t i = first; i < end && end - first >= least; i++) {
+            s->tiles[i]->is_direct = true;
+            s->direct_bytes += TILE;
+        }
+    }
+}
+
+static void find_packed_run(survey *s) {
+    extent run = {0};
+    for (size_t i = 0; i < s->tile_count; i++) {
+        const tile *t = s->tiles[i];
+        if (t->size == TILE) {
+            run = (extent){t->start == run.end ? run.start : t->start, t->start + TILE};
+        }
+        if (run.end - run.start > s->packed.end - s->packed.start) {
+            s->packed = run;
+            s->packed_offset = t->offset - (t->start - run.start);
+        }
+    }
+}
+
+/* The walk spared those in a long array, before it knew what else would be found in them. */
+static cairn_status fetch_spared_tiles(survey *s) {
+    for (size_t i = 0; i < s->tile_count && !s->chart.is_of_host; i++) {
+        const tile *t = s->tiles[i];
+        if (!t->is_direct && chart_is_plain_throughout(&s->chart, t->start)) {
+            TRY(mirror_fetch(&s->mirror, t->start, t->start + TILE, false));
+        }
+    }
+    return s->mirror.nowhere ? FAIL(CAIRN_BAD_ARGUMENT, "%s: %p was freed during the call",
+                                    s->function, (void *)s->mirror.nowhere)
+                             : CAIRN_OK;
+}
+
+cairn_status layout_make(survey *s) {
+    TRY(list_tiles(s));
+    share_alignments(s);
+    if (s->alignment > GRAIN) {
+        layout_each_tile(0, s->tile_count, widen_tile, s);
+    }
+    for (size_t i = 0; i < s->tile_count; i++) {
+        tile *t = s->tiles[i];
+        t->offset = round_up(s->size, LOAD_RELAXED(t->alignment));
+        s->size = t->offset + t->size;
+    }
+    find_packed_run(s);
+    choose_direct_tiles(s);
+    return fetch_spared_tiles(s);
+}
+
+void layout_each_page(const survey *s, size_t start, size_t end,
+                      void (*visit)(void *user, placed_page page), void *user) {
+    size_t first = 0;
+    for (size_t last = s->tile_count; first < last;) {
+        const size_t middle = first + ((last - first) / 2);
+        if (s->tiles[middle]->offset + s->tiles[middle]->size <= start) {
+            first = middle + 1;
+        } else {
+            last = middle;
+        }
+    }
+    for (size_t i = first; i < s->tile_count && s->tiles[i]->offset < end; i++) {
+        const tile *t = s->tiles[i];
+        size_t offset = t->offset;
+        for (uint64_t pages = t->pages; pages && offset < end;) {
+            const size_t index = lowest_bit(pages);
+            pages &= pages - 1;
+            const size_t next =
+                pages ? tile_place(t, t->start + (lowest_bit(pages) * PAGE)) : t->offset + t->size;
+            if (next > start) {
+                visit(user, (placed_page){t, index, offset, next - offset});
+            }
+            offset = next;
+        }
+    }
+}
+
+/* `next` is the offset after the last marked byte before this page, and `after` its address + 1. */
+static const char *check_page(const tile *t, size_t page, size_t *next, uintptr_t *after) {
+    marks m;
+    marks_read(&m, t, page, true);
+    for (size_t i = 0; i < PAGE; i++) {
+        const uintptr_t address = t->start + (page * PAGE) + i;
+        const uint64_t marked = marks_all_bytes(&m, i / 64);
+        REQUIRE(!(marks_slots(&m, i / 64) & ~marked), "a slot is marked, and its bytes are not");
+        if (!(marked >> (i % 64) & 1)) {
+            i += marked ? 0 : 63;
+            continue;
+        }
+        REQUIRE(t->pages >> page & 1 && keeps(t, address), "a marked byte has no place");
+        const size_t offset = tile_place(t, address);
+        REQUIRE(offset >= *next, "two bytes are out of order, or have one place");
+        REQUIRE(address != *after || offset == *next, "adjacent bytes have come apart");
+        REQUIRE((address - offset) % LOAD_RELAXED(t->alignment) == 0, "an alignment is lost");
+        *next = offset + 1;
+        *after = address + 1;
+    }
+    return NULL;
+}
+
+const char *layout_check(const survey *s) {
+    size_t next = 0;
+    uintptr_t after = 0;
+    for (size_t i = 0; i < s->tile_count; i++) {
+        const tile *t = s->tiles[i];
+        REQUIRE(i == 0 || s->tiles[i - 1]->start < t->start, "tiles are out of order");
+        REQUIRE(t->is_direct ? !t->spots : true, "a direct tile is not solid");
+        REQUIRE(s->alignment % LOAD_RELAXED(t->alignment) == 0, "the copy is not aligned enough");
+        for (size_t page = 0; page < TILE / PAGE; page++) {
+            PASS_ON(check_page(t, page, &next, &after));
+        }
+        REQUIRE(next <= t->offset + t->size, "a byte lies outside its tile's share");
+    }
+    REQUIRE(next <= s->size, "a byte lies outside the copy");
+    return NULL;
+}

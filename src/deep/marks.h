@@ -1,0 +1,44 @@
+/* The marks of all layers in one page, merged, once the walk has ended. */
+#ifndef CAIRN_DEEP_MARKS_H
+#define CAIRN_DEEP_MARKS_H
+
+#include "deep/chart.h"
+
+enum { WORD_SETS = PAGE / WORD / 64, BYTE_SETS = PAGE / 64 };
+
+/* Bitmaps, in sets of 64 bits. What is to be copied is in `words`, in `bytes` or in both. */
+typedef struct marks {
+    uint64_t words[WORD_SETS];
+    uint64_t pointers[WORD_SETS];
+    uint64_t cleared[WORD_SETS]; /* and not a pointer */
+    bool has_bytes;
+    uint64_t bytes[BYTE_SETS]; /* undefined without that */
+} marks;
+
+static inline bool layer_holds_values(layer_id id) {
+    return id >= LAYER_FIRST_SHAPE && id % LAYERS_PER_SHAPE == 0;
+}
+
+static inline bool layer_holds_starts(layer_id id) {
+    return id >= LAYER_FIRST_SHAPE && id % LAYERS_PER_SHAPE != 0;
+}
+
+/* With `and_placed`, `bytes` also has those that only need a place. */
+void marks_read(marks *out, const tile *t, size_t page, bool and_placed);
+
+/* The bytes of those words that lie in one set of bytes. */
+static inline uint64_t marks_spread(const uint64_t *words, size_t byte_set) {
+    const uint64_t eight = words[byte_set / 8] >> (byte_set % 8 * 8) & 0xff;
+    const uint64_t each_alone = eight * 0x0101010101010101U & 0x8040201008040201U;
+    return ((each_alone + 0x7f7f7f7f7f7f7f7fU) >> 7 & 0x0101010101010101U) * 0xff;
+}
+
+static inline uint64_t marks_all_bytes(const marks *m, size_t byte_set) {
+    return marks_spread(m->words, byte_set) | (m->has_bytes ? m->bytes[byte_set] : 0);
+}
+
+static inline uint64_t marks_slots(const marks *m, size_t byte_set) {
+    return marks_spread(m->pointers, byte_set) | marks_spread(m->cleared, byte_set);
+}
+
+#endif
