@@ -16,7 +16,7 @@ function(cairn_add_test name)
   endif()
 endfunction()
 
-foreach(suite unit driver sim pool host copy heap containers model cli examples
+foreach(suite unit driver sim pool host copy heap containers deep model cli examples
               fortran openacc mex install)
   add_subdirectory(${suite})
 endforeach()

@@ -1,0 +1,47 @@
+add_library(test_deep_model STATIC model.c)
+target_include_directories(test_deep_model PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(test_deep_model PUBLIC test_check)
+
+add_library(test_deep_samples STATIC samples.c)
+target_link_libraries(test_deep_samples PUBLIC test_pools)
+
+# add_deep_test(NAME [GPU] [LABELS label...] [SOURCES file...] [LINK target...])
+function(add_deep_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "GPU" "" "LABELS;SOURCES;LINK")
+  if(NOT test_LINK)
+    set(test_LINK cairn)
+  endif()
+  if(test_GPU)
+    set(gpu GPU)
+  endif()
+  add_executable(deep_${name}_test ${name}_test.c ${test_SOURCES})
+  target_link_libraries(deep_${name}_test PRIVATE test_deep_samples ${test_LINK})
+  add_dependencies(deep_${name}_test cairn_sim)
+  cairn_add_test(deep.${name} COMMAND deep_${name}_test ${gpu} LABELS ${test_LABELS})
+  # ThreadSanitizer would otherwise sleep for a second as each test's process ends.
+  set_property(TEST deep.${name} APPEND PROPERTY ENVIRONMENT TSAN_OPTIONS=atexit_sleep_ms=0)
+endfunction()
+
+set(counted cairn_static cairn_sim test_host_memory)
+add_deep_test(fields GPU)
+add_deep_test(sizes GPU)
+add_deep_test(refresh GPU LABELS threads)
+add_deep_test(misuse GPU)
+add_deep_test(streams GPU LABELS threads)
+add_deep_test(random GPU SOURCES match.c LINK test_deep_model cairn_objects)
+add_deep_test(footprint LINK ${counted})
+add_deep_test(fault SOURCES ../pool/fault_sweep.c LINK ${counted})
+
+include(${PROJECT_SOURCE_DIR}/cmake/optional_cuda.cmake)
+if(NOT CMAKE_CUDA_COMPILER)
+  add_test(NAME deep.with_kernels COMMAND sh -c "echo 'skipped: no nvcc'; exit 77")
+  set_tests_properties(deep.with_kernels PROPERTIES SKIP_RETURN_CODE 77 LABELS "gpu;nvcc")
+  return()
+endif()
+
+# The simulator runs no kernels, so this is for the GPU alone.
+add_executable(deep_kernels_test kernels_test.cu)
+target_link_libraries(deep_kernels_test PRIVATE test_deep_model cairn)
+add_test(NAME gpu.deep.kernels COMMAND deep_kernels_test CONFIGURATIONS gpu)
+set_tests_properties(gpu.deep.kernels PROPERTIES
+  ENVIRONMENT CAIRN_DRIVER=cuda TIMEOUT 600 LABELS gpu RESOURCE_LOCK gpu)

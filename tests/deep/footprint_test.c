@@ -1,0 +1,116 @@
+/* What a copy takes of the host's memory besides itself, and of other devices. */
+#include "host_memory.h"
+#include "samples.h"
+
+/* Working memory is kept until a trim, so what is held after a call is all that it needed. */
+static int64_t trimmed_bytes(void) {
+    CHECK_OK(cairn_trim());
+    return host_memory().bytes;
+}
+
+static void check_extra_memory(node *root, size_t bytes, double most_share) {
+    CHECK_OK(cairn_deep_free(round_trip(root, &node_type), NULL)); /* makes the pool's records */
+    int64_t before = trimmed_bytes();
+    void *up = copy_of(root, &node_type, CAIRN_HOST_TO_DEVICE);
+    CHECK_EQ(info_of(up).size, bytes);
+    CHECK_LE(host_memory().bytes - before, most_share * (double)bytes);
+    before = trimmed_bytes();
+    void *down = copy_of(up, &node_type, CAIRN_DEVICE_TO_HOST);
+    CHECK_LE(host_memory().bytes - before, (1 + most_share) * (double)bytes + (double)(4 * MIB));
+    CHECK_OK(cairn_deep_free(up, NULL));
+    CHECK_OK(cairn_deep_free(down, NULL));
+}
+
+static void tables_are_smaller_than_the_data(void) {
+    start_deep();
+    enum { COUNT = 500000 };
+    node *nodes = take_host(COUNT * sizeof(node));
+    for (size_t i = 0; i < COUNT; i++) {
+        nodes[i].left = (2 * i) + 1 < COUNT ? &nodes[(2 * i) + 1] : NULL;
+        nodes[i].right = (2 * i) + 2 < COUNT ? &nodes[(2 * i) + 2] : NULL;
+    }
+    check_extra_memory(nodes, COUNT * sizeof(node), 0.15);
+
+    /* In a random graph, much has been seen and not yet scanned at any time. */
+    uint64_t seed = 1;
+    for (size_t i = 0; i < COUNT; i++) {
+        nodes[i].left = &nodes[(i + 1) % COUNT];
+        nodes[i].right = &nodes[next_random(&seed) % COUNT];
+    }
+    check_extra_memory(nodes, COUNT * sizeof(node), 0.5);
+    free(nodes);
+}
+
+static void huge_arrays_are_not_staged(void) {
+    start_deep();
+    series s = {take_host(48 * MIB), 12 * MIB, 0};
+    for (int i = 0; i < s.count; i += 1000) {
+        s.values[i] = i;
+    }
+    CHECK_OK(cairn_deep_free(round_trip(&s, &series_type), NULL));
+    const int64_t before = trimmed_bytes();
+    void *up = copy_of(&s, &series_type, CAIRN_HOST_TO_DEVICE);
+    void *second = copy_of(up, &series_type, CAIRN_DEVICE_TO_DEVICE);
+    CHECK_OK(cairn_deep_refresh(up, second, &series_type, NULL));
+    CHECK_LE(host_memory().bytes - before, 3 * MIB);
+    series *down = copy_of(second, &series_type, CAIRN_DEVICE_TO_HOST);
+    CHECK_LE(host_memory().bytes - before, 54 * MIB);
+    CHECK(memcmp(down->values, s.values, 48 * MIB) == 0);
+    CHECK_OK(cairn_deep_free(down, NULL));
+    CHECK_OK(cairn_deep_free(second, NULL));
+    CHECK_OK(cairn_deep_free(up, NULL));
+    free(s.values);
+}
+
+static void refreshes_allocate_nothing(void) {
+    setenv("CAIRN_COPY_THREADS", "1", 1);
+    start_deep();
+    node *root = new_tree(50000);
+    void *up = copy_of(root, &node_type, CAIRN_HOST_TO_DEVICE);
+    const uint64_t allocations = stats_of(default_pool(0)).allocations;
+    CHECK_OK(cairn_deep_refresh(root, up, &node_type, NULL));
+    const uint64_t calls = host_memory().calls;
+    for (int i = 0; i < 3; i++) {
+        CHECK_OK(cairn_deep_refresh(up, root, &node_type, NULL));
+        CHECK_OK(cairn_deep_refresh(root, up, &node_type, NULL));
+    }
+    CHECK_EQ(host_memory().calls, calls);
+    CHECK_EQ(stats_of(default_pool(0)).allocations, allocations);
+    CHECK_OK(cairn_deep_free(up, NULL));
+    free_tree(root);
+}
+
+static void a_copy_lies_on_its_streams_device(void) {
+    setenv("CAIRN_SIM_DEVICES", "2", 1);
+    start_deep();
+    series s = {take_host(MIB), MIB / sizeof(int), 0};
+    s.values[100000] = 7;
+    void *first = copy_of(&s, &series_type, CAIRN_HOST_TO_DEVICE);
+    use_device(1);
+    void *second = copy_of(first, &series_type, CAIRN_DEVICE_TO_DEVICE);
+    CHECK(info_of(first).device == 0 && info_of(second).device == 1);
+    use_device(0);
+    CHECK_OK(cairn_deep_refresh(second, first, &series_type, NULL));
+    series *down = copy_of(second, &series_type, CAIRN_DEVICE_TO_HOST);
+    CHECK(memcmp(down->values, s.values, MIB) == 0);
+    CHECK_OK(cairn_deep_free(down, NULL));
+    CHECK_OK(cairn_deep_free(second, NULL));
+    CHECK_OK(cairn_deep_free(first, NULL));
+    CHECK_EQ(sim_counts().violations, 0);
+    free(s.values);
+}
+
+static void a_full_device_refuses(void) {
+    setenv("CAIRN_LIMIT", "8MiB", 1);
+    start_deep();
+    series s = {take_host(16 * MIB), 4 * MIB, 0};
+    void *up = &s;
+    CHECK_REFUSED(cairn_deep_copy(&up, &s, 1, &series_type, CAIRN_HOST_TO_DEVICE, NULL),
+                  CAIRN_OUT_OF_MEMORY, "limit");
+    CHECK(!up);
+    free(s.values);
+}
+
+RUN_TESTS(TEST(tables_are_smaller_than_the_data), TEST(huge_arrays_are_not_staged),
+          TEST(refreshes_allocate_nothing), TEST(a_copy_lies_on_its_streams_device),
+          TEST(a_full_device_refuses))
