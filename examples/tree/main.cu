@@ -1,15 +1,18 @@
-// "My kernels build a tree node by node, and I cannot know how many nodes there will be."
+// "My kernels build a tree node by node, and I need whole trees moved either way."
 //
-// A million threads each allocate a node and insert it into one binary search tree, without locks.
+// The host makes a small binary search tree and sends it up. A million threads each allocate a node
+// and insert it, without locks. Then the whole tree comes back.
 #include <cairn/device.h>
 
 #include <cstdio>
 #include <cstdlib>
+#include <vector>
 
 namespace {
 
 constexpr unsigned threads = 256;
-constexpr unsigned node_count = 4096 * threads;
+constexpr unsigned host_count = 1000;
+constexpr unsigned kernel_count = 4096 * threads;
 
 struct Node {
     unsigned key;
@@ -17,11 +20,10 @@ struct Node {
     Node *children[2]; // with smaller keys, and with larger
 };
 
-__device__ Node *root;
-__device__ unsigned found_count;
+CAIRN_TYPE(node_type, Node, CAIRN_POINTERS(Node, children, &node_type));
 
 // Each step can be undone, so the keys all differ; and their order is too wild for a deep tree.
-__device__ unsigned key_of(unsigned value) {
+__host__ __device__ unsigned key_of(unsigned value) {
     const unsigned spread = value * 0x9e3779b1U;
     return (spread ^ (spread >> 15)) * 0x85ebca6bU;
 }
@@ -36,37 +38,27 @@ __device__ Node *link_if_empty(Node **link, Node *node) {
         atomicCAS(reinterpret_cast<Word *>(link), 0, reinterpret_cast<Word>(node)));
 }
 
-__global__ void insert(cairn_heap heap) {
+__global__ void insert(Node *root, cairn_heap heap) {
     auto *node = static_cast<Node *>(cairn_heap_alloc(heap, sizeof(Node)));
     if (!node) {
         return; // the heap counts it for the host
     }
-    const unsigned value = blockIdx.x * threads + threadIdx.x;
+    const unsigned value = host_count + blockIdx.x * threads + threadIdx.x;
     const unsigned key = key_of(value);
     *node = {key, value, {nullptr, nullptr}};
     __threadfence(); // the fields must be there before any link to them
 
-    for (Node **link = &root;;) {
-        Node *other = link_if_empty(link, node);
-        if (!other) {
-            return;
-        }
-        __threadfence(); // pairs with the fence of the thread that made `other`
-        link = &other->children[key > other->key ? 1 : 0];
+    for (Node *at = root; (at = link_if_empty(&at->children[key > at->key ? 1 : 0], node));) {
+        __threadfence(); // pairs with the fence of the thread that made that node
     }
 }
 
-// If a search finds each key, then every node is in the tree, and in its proper place.
-__global__ void look_up() {
-    const unsigned value = blockIdx.x * threads + threadIdx.x;
-    const unsigned key = key_of(value);
-    const Node *node = root;
-    while (node && node->key != key) {
-        node = node->children[key > node->key ? 1 : 0];
+// On the host: the link that leads to the key, or where it would go.
+Node **search(Node **link, unsigned key) {
+    while (*link && (*link)->key != key) {
+        link = &(*link)->children[key > (*link)->key ? 1 : 0];
     }
-    if (node && node->value == value) {
-        atomicAdd(&found_count, 1U);
-    }
+    return link;
 }
 
 int fail(const char *why) {
@@ -77,29 +69,46 @@ int fail(const char *why) {
 } // namespace
 
 int main() {
+    std::vector<Node> nodes(host_count);
+    Node *root = nullptr;
+    for (unsigned value = 0; value < host_count; value++) {
+        nodes[value] = {key_of(value), value, {nullptr, nullptr}};
+        *search(&root, key_of(value)) = &nodes[value];
+    }
+
     cairn_heap heap{};
-    if (cairn_heap_create(&heap, CAIRN_CURRENT_DEVICE, nullptr) != CAIRN_OK) {
+    void *on_device = nullptr;
+    if (cairn_heap_create(&heap, CAIRN_CURRENT_DEVICE, nullptr) != CAIRN_OK ||
+        cairn_deep_copy(&on_device, root, 1, &node_type, CAIRN_HOST_TO_DEVICE, nullptr) !=
+            CAIRN_OK) {
         return fail(cairn_last_error());
     }
 
-    insert<<<node_count / threads, threads>>>(heap);
-    look_up<<<node_count / threads, threads>>>();
-    unsigned found = 0;
-    cudaMemcpyFromSymbol(&found, found_count, sizeof found);
+    insert<<<kernel_count / threads, threads>>>(static_cast<Node *>(on_device), heap);
     if (const cudaError_t error = cudaGetLastError(); error != cudaSuccess) {
         return fail(cudaGetErrorString(error));
     }
 
-    // Destroying the heap frees the whole tree at once.
-    cairn_heap_stats stats{};
-    if (cairn_heap_status(heap) != CAIRN_OK || cairn_heap_get_stats(heap, &stats) != CAIRN_OK ||
-        cairn_heap_destroy(heap) != CAIRN_OK) {
+    // The tree now lies partly in the first copy and partly in the heap. Each is freed at once.
+    void *on_host = nullptr;
+    if (cairn_heap_status(heap) != CAIRN_OK ||
+        cairn_deep_copy(&on_host, on_device, 1, &node_type, CAIRN_DEVICE_TO_HOST, nullptr) !=
+            CAIRN_OK ||
+        cairn_deep_free(on_device, nullptr) != CAIRN_OK || cairn_heap_destroy(heap) != CAIRN_OK) {
         return fail(cairn_last_error());
     }
-    if (found != node_count || stats.live_blocks != node_count) {
-        return fail("every key should be found, in a node of its own");
+
+    // If a search finds each key, then every node is in the tree, and in its proper place.
+    root = static_cast<Node *>(on_host);
+    for (unsigned value = 0; value < host_count + kernel_count; value++) {
+        const Node *node = *search(&root, key_of(value));
+        if (!node || node->value != value) {
+            return fail("every key should be found, with its value");
+        }
     }
-    printf("%u nodes were inserted at once, and all were found. They take %zu MiB.\n", found,
-           stats.live_bytes >> 20);
+    if (cairn_deep_free(on_host, nullptr) != CAIRN_OK) {
+        return fail(cairn_last_error());
+    }
+    printf("%u nodes went up, kernels added %u, and all came back.\n", host_count, kernel_count);
     return EXIT_SUCCESS;
 }
