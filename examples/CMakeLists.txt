@@ -32,8 +32,10 @@ add_executable(kernel_new kernel_new/main.cu)
 add_executable(tree tree/main.cu)
 add_executable(append_points append_points/main.cu)
 add_executable(growing_rows growing_rows/main.cu)
+add_executable(std_vector std_vector/main.cu)
 
-set(cairn_cuda_examples wrapper_loop zero_copy kernel_new tree append_points growing_rows)
+set(cairn_cuda_examples wrapper_loop zero_copy kernel_new tree append_points growing_rows
+  std_vector)
 set(cairn_cuda_examples ${cairn_cuda_examples} PARENT_SCOPE)
 foreach(example IN LISTS cairn_cuda_examples)
   target_link_libraries(${example} PRIVATE cairn)

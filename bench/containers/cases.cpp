@@ -48,6 +48,11 @@ std::vector<Case> family_cases(std::string_view subject) {
                     [=] { return is_cairn ? row_pass_time(teller) : plain_row_pass_time(); },
                     is_cairn || is_cuda};
     };
+    const auto sorting = [=](const char *name, size_t count) {
+        return Case{name, "us", often,
+                    [=] { return sort_time(is_cairn ? Policy::cairns : Policy::thrusts, count); },
+                    is_cairn || is_thrust};
+    };
     const auto reading = [=](const char *name, Layout ours) {
         return Case{name, "GB/s", thrice,
                     [=] { return row_read_rate(is_cairn ? ours : Layout::flat); },
@@ -64,6 +69,8 @@ std::vector<Case> family_cases(std::string_view subject) {
         pushing("vector.push_many", often, Pushes::by_sixteen, Room::empty),
         resizing("vector.resize", 4 * GiB, 4 * MiB),
         {"vector.held", "ratio", once, held, is_cairn},
+        pushing("cpp.push", often, Pushes::through_cpp, Room::empty),
+        sorting("cpp.sort", 100'000),
 
         looping("wide.loop.medium", Wrapper::pooled, 30'000, 50),
         looping("wide.loop.zero_copy_medium", Wrapper::zero_copy, 30'000, 50),
@@ -77,6 +84,8 @@ std::vector<Case> family_cases(std::string_view subject) {
         pushing("wide.vector.push_divergent", thrice, Pushes::divergently, Room::empty),
         pushing("wide.vector.push_old_view", thrice, Pushes::singly, Room::empty_with_old_view),
         resizing("wide.vector.resize_small_steps", 16 * MiB, 12'000),
+        sorting("wide.cpp.sort_small", 1000),
+        sorting("wide.cpp.sort_large", 10'000'000),
         {"wide.arena.take", "G/s", thrice, arena_take_rate, is_cairn},
     };
 }

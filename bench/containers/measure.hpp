@@ -31,7 +31,7 @@ template <class Work> double seconds_of(const Work &work) {
 
 // ---- vector.cu: rates are in billions a second ----
 
-enum class Pushes { singly, by_sixteen, divergently };
+enum class Pushes { singly, through_cpp, by_sixteen, divergently };
 enum class Room { empty, reserved, empty_with_old_view };
 
 double push_rate(Pushes pushes, Room room);
@@ -51,6 +51,11 @@ double held_when_kernels_grow(size_t least, size_t most);
 // ---- thrust.cu ----
 
 double thrust_resize_time(size_t size, size_t step);
+
+enum class Policy { thrusts, cairns };
+
+// Microseconds to sort random 32-bit keys, in a loop.
+double sort_time(Policy policy, size_t count);
 
 // ---- rows.cu ----
 

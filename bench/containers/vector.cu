@@ -1,6 +1,8 @@
 // Vectors and arenas: growth under kernels and from the host.
 #include "kernels.hpp"
 
+#include <cairn/cairn.hpp>
+
 #include <algorithm>
 #include <memory>
 #include <thread>
@@ -12,12 +14,19 @@ constexpr unsigned per_thread = 256;
 constexpr size_t all_pushes = grid_threads * per_thread;
 constexpr size_t mib = size_t{1} << 20;
 
-// Each of these three pushes every number below all_pushes once.
+// Each of these four pushes every number below all_pushes once.
 
 __global__ void push_singly(cairn_vector_view vector) {
     for (unsigned i = 0; i < per_thread; i++) {
         const Word value = thread_number() * per_thread + i;
         cairn_vector_push(vector, &value);
+    }
+}
+
+__global__ void push_through_cpp(cairn_vector_view untyped) {
+    const cairn::vector_view<Word> vector(untyped);
+    for (unsigned i = 0; i < per_thread; i++) {
+        vector.push_back(thread_number() * per_thread + i);
     }
 }
 
@@ -146,6 +155,7 @@ double push_and_measure(const Vector &vector, size_t bytes, size_t free_before) 
 
 double push_rate(Pushes pushes, Room room) {
     auto *kernel = pushes == Pushes::singly ? push_singly : push_by_sixteen;
+    kernel = pushes == Pushes::through_cpp ? push_through_cpp : kernel;
     kernel = pushes == Pushes::divergently ? push_divergently : kernel;
     load(kernel);
     const Vector vector(sizeof(Word));

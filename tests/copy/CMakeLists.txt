@@ -16,6 +16,4 @@ add_buffer_test(copy fault SOURCES ../pool/fault_sweep.c LINK test_trials ${coun
 # The simulator would pay for its 4 GiB with the host's memory.
 add_executable(copy_huge_test huge_test.c)
 target_link_libraries(copy_huge_test PRIVATE test_buffers cairn)
-add_test(NAME gpu.copy.huge COMMAND copy_huge_test CONFIGURATIONS gpu)
-set_tests_properties(gpu.copy.huge PROPERTIES
-  ENVIRONMENT CAIRN_DRIVER=cuda TIMEOUT 600 LABELS gpu RESOURCE_LOCK gpu)
+cairn_add_gpu_test(copy.huge copy_huge_test)

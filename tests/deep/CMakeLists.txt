@@ -34,14 +34,11 @@ add_deep_test(fault SOURCES ../pool/fault_sweep.c LINK ${counted})
 
 include(${PROJECT_SOURCE_DIR}/cmake/optional_cuda.cmake)
 if(NOT CMAKE_CUDA_COMPILER)
-  add_test(NAME deep.with_kernels COMMAND sh -c "echo 'skipped: no nvcc'; exit 77")
-  set_tests_properties(deep.with_kernels PROPERTIES SKIP_RETURN_CODE 77 LABELS "gpu;nvcc")
+  cairn_add_skipped_test(deep.with_kernels "no nvcc" gpu nvcc)
   return()
 endif()
 
 # The simulator runs no kernels, so this is for the GPU alone.
 add_executable(deep_kernels_test kernels_test.cu)
 target_link_libraries(deep_kernels_test PRIVATE test_deep_model cairn)
-add_test(NAME gpu.deep.kernels COMMAND deep_kernels_test CONFIGURATIONS gpu)
-set_tests_properties(gpu.deep.kernels PROPERTIES
-  ENVIRONMENT CAIRN_DRIVER=cuda TIMEOUT 600 LABELS gpu RESOURCE_LOCK gpu)
+cairn_add_gpu_test(deep.kernels deep_kernels_test)

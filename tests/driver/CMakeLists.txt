@@ -11,11 +11,6 @@ add_executable(driver_contract_test
 target_link_libraries(driver_contract_test PRIVATE driver_harness)
 cairn_add_test(driver.contract COMMAND driver_contract_test GPU)
 
-# Registers a test that can only say why it did not run.
-function(cairn_add_skipped_test name why)
-  cairn_add_test(${name} COMMAND sh -c "echo 'skipped: ${why}' && exit 77")
-endfunction()
-
 find_path(CAIRN_CUDA_HEADER_DIR cudaTypedefs.h
   HINTS ${CUDAToolkit_ROOT} ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES include
   DOC "The folder with cuda.h, which some tests compare cairn with")

@@ -5,26 +5,19 @@ cairn_add_test(examples.plain_copy GPU COMMAND plain_copy)
 # The simulator runs no kernels, so these are for the GPU alone.
 function(add_gpu_tests)
   foreach(program IN LISTS ARGN)
-    add_test(NAME gpu.examples.${program} COMMAND ${program} CONFIGURATIONS gpu)
-    set_tests_properties(gpu.examples.${program} PROPERTIES
-      ENVIRONMENT CAIRN_DRIVER=cuda TIMEOUT 600 LABELS gpu RESOURCE_LOCK gpu)
+    cairn_add_gpu_test(examples.${program} ${program})
   endforeach()
-endfunction()
-
-function(add_skipped_test name reason labels)
-  add_test(NAME ${name} COMMAND sh -c "echo 'skipped: ${reason}'; exit 77")
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS "${labels}")
 endfunction()
 
 if(TARGET cublas_pinned)
   add_gpu_tests(cublas_pinned)
 else()
-  add_skipped_test(examples.cublas_pinned "no cuBLAS" gpu)
+  cairn_add_skipped_test(examples.cublas_pinned "no cuBLAS" gpu)
 endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/optional_cuda.cmake)
 if(NOT CMAKE_CUDA_COMPILER)
-  add_skipped_test(examples.with_kernels "no nvcc" "gpu;nvcc")
+  cairn_add_skipped_test(examples.with_kernels "no nvcc" gpu nvcc)
   return()
 endif()
 

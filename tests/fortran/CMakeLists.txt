@@ -1,7 +1,7 @@
 if(CAIRN_SANITIZE)
   return()
 elseif(NOT cairn_has_gfortran)
-  add_skipped_test(fortran.module "no gfortran" gpu)
+  cairn_add_skipped_test(fortran.module "no gfortran" gpu)
   return()
 endif()
 

@@ -31,3 +31,11 @@ add_install_test(install.find_package.Fortran "${cairn_has_gfortran}" gfortran f
 add_install_test(docs.fortran "${cairn_has_gfortran}" gfortran page fortran)
 add_install_test(docs.openacc "${CAIRN_HAS_OPENACC}" "offload compiler" page openacc)
 add_install_test(docs.matlab "${has_octave}" "Octave with mkoctfile" page matlab)
+
+find_program(CAIRN_NVCC_ON_PATH nvcc NO_CMAKE_SYSTEM_PATH)
+add_install_test(docs.cpp "${CAIRN_NVCC_ON_PATH}" nvcc page cpp)
+foreach(compiler g++ clang++)
+  find_program(CAIRN_TOOL_${compiler} NAMES ${compiler} ${compiler}-22)
+  add_install_test(install.find_package.${compiler} "${CAIRN_TOOL_${compiler}}" ${compiler}
+    cpp ${CAIRN_TOOL_${compiler}})
+endforeach()

@@ -90,6 +90,15 @@ check_find_package() {
     runs_both made
 }
 
+# Here the "language" is a C++ compiler.
+check_cpp() {
+    exits 0 cmake -S "$here/cpp_user" -B made -DVERSION="$version" -DCMAKE_PREFIX_PATH="$prefix" \
+        -DCMAKE_CXX_COMPILER="$language"
+    exits 0 cmake --build made
+    runs_on_installed_simulator made/user
+    holds out 'the sum is 42'
+}
+
 check_fortran() {
     exits 0 cmake -S "$here/fortran_user" -B made -DVERSION="$version" -DCMAKE_PREFIX_PATH="$prefix"
     exits 0 cmake --build made

@@ -21,6 +21,6 @@ if(TARGET cairn_mex_for_octave)
     --path ${PROJECT_BINARY_DIR}/examples/mex_pinned
     ${PROJECT_SOURCE_DIR}/examples/mex_pinned/mex_pinned.m)
 elseif(NOT CAIRN_SANITIZE)
-  add_skipped_test(mex.octave "no Octave with mkoctfile" gpu)
-  add_skipped_test(examples.mex_pinned "no Octave with mkoctfile" gpu)
+  cairn_add_skipped_test(mex.octave "no Octave with mkoctfile" gpu)
+  cairn_add_skipped_test(examples.mex_pinned "no Octave with mkoctfile" gpu)
 endif()

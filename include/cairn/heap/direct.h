@@ -85,7 +85,7 @@ CAIRN_INLINE cairn_u64 cairn_draw_directly(cairn_heap_control *control, cairn_u3
     CAIRN_LOOP for (;;) {
         cairn_u32 peers = cairn_warp_match64(cairn_warp(), key);
         const bool searches = cairn_rank_among(peers) == 0;
-        cairn_u64 batch =
+        const cairn_u64 batch =
             searches ? cairn_serve_directly(control, size_class, cairn_count_bits(peers), alignment)
                      : 0;
 

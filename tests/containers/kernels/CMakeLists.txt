@@ -1,14 +1,12 @@
 include(${PROJECT_SOURCE_DIR}/cmake/optional_cuda.cmake)
 if(NOT CMAKE_CUDA_COMPILER)
-  add_skipped_test(containers.with_kernels "no nvcc")
+  cairn_add_skipped_test(containers.with_kernels "no nvcc" gpu nvcc)
   return()
 endif()
 
 # add_container_kernel_test(NAME COMMAND...). The simulator runs no kernels.
 function(add_container_kernel_test name)
-  add_test(NAME gpu.containers.${name} COMMAND ${ARGN} CONFIGURATIONS gpu)
-  set_tests_properties(gpu.containers.${name} PROPERTIES
-    ENVIRONMENT CAIRN_DRIVER=cuda TIMEOUT 600 LABELS gpu RESOURCE_LOCK gpu)
+  cairn_add_gpu_test(containers.${name} ${ARGN})
 endfunction()
 
 set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90)
@@ -30,11 +28,11 @@ if(CAIRN_TOOL_compute-sanitizer)
   add_container_kernel_test(compute-sanitizer
     ${CAIRN_TOOL_compute-sanitizer} --error-exitcode 1 $<TARGET_FILE:append_points>)
 else()
-  add_skipped_test(gpu.containers.compute-sanitizer "no compute-sanitizer" CONFIGURATIONS gpu)
+  cairn_add_skipped_test(gpu.containers.compute-sanitizer "no compute-sanitizer" gpu nvcc)
 endif()
 
 if(NOT CAIRN_NVRTC)
-  add_skipped_test(containers.nvrtc "no NVRTC")
+  cairn_add_skipped_test(containers.nvrtc "no NVRTC" gpu nvcc)
   return()
 endif()
 add_executable(containers_kernels_nvrtc nvrtc_test.cu)

@@ -1,21 +1,8 @@
-# add_skipped_test(NAME WHY [CONFIGURATIONS gpu])
-function(add_skipped_test name why)
-  add_test(NAME ${name} COMMAND sh -c "echo 'skipped: ${why}'; exit 77" ${ARGN})
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS "gpu;nvcc")
-endfunction()
-
 include(${PROJECT_SOURCE_DIR}/cmake/optional_cuda.cmake)
 if(NOT CMAKE_CUDA_COMPILER)
-  add_skipped_test(heap.with_kernels "no nvcc")
+  cairn_add_skipped_test(heap.with_kernels "no nvcc" gpu nvcc)
   return()
 endif()
-
-# add_kernel_test(NAME COMMAND...). The simulator runs no kernels, so these are for the GPU alone.
-function(add_kernel_test name)
-  add_test(NAME gpu.heap.${name} COMMAND ${ARGN} CONFIGURATIONS gpu)
-  set_tests_properties(gpu.heap.${name} PROPERTIES
-    ENVIRONMENT CAIRN_DRIVER=cuda TIMEOUT 600 LABELS gpu RESOURCE_LOCK gpu)
-endfunction()
 
 # Devices from sm_80 on have a path of their own in the heap.
 set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90)
@@ -30,20 +17,21 @@ endfunction()
 
 foreach(name blocks cases churn)
   add_kernel_program(${name} ${name}_test.cu)
-  add_kernel_test(${name} heap_kernels_${name})
+  cairn_add_gpu_test(heap.${name} heap_kernels_${name})
 endforeach()
 
 # Every call compiles for the oldest device, and a newer one then runs that path from its PTX.
 add_kernel_program(sm_75 churn_test.cu)
 set_target_properties(heap_kernels_sm_75 PROPERTIES CUDA_ARCHITECTURES 75)
-add_kernel_test(sm_75 heap_kernels_sm_75 divergent_code_in_blocks_of_odd_shapes_on_two_heaps)
+cairn_add_gpu_test(heap.sm_75 heap_kernels_sm_75
+  divergent_code_in_blocks_of_odd_shapes_on_two_heaps)
 
 add_kernel_program(gibibyte gibibyte_test.cu)
 set(gibibyte $<TARGET_FILE:heap_kernels_gibibyte>)
 foreach(way plainly as_a_graph after_a_pool)
-  add_kernel_test(gibibyte.${way} ${gibibyte} ${way})
+  cairn_add_gpu_test(heap.gibibyte.${way} ${gibibyte} ${way})
 endforeach()
-add_kernel_test(gibibyte.blocking
+cairn_add_gpu_test(heap.gibibyte.blocking
   ${CMAKE_COMMAND} -E env CUDA_LAUNCH_BLOCKING=1 CUDA_DEVICE_MAX_CONNECTIONS=1 ${gibibyte} plainly)
 
 get_filename_component(toolkit_programs ${CMAKE_CUDA_COMPILER} DIRECTORY)
@@ -52,9 +40,9 @@ get_filename_component(toolkit_programs ${CMAKE_CUDA_COMPILER} DIRECTORY)
 function(add_tool_test tool)
   find_program(CAIRN_TOOL_${tool} ${tool} HINTS ${toolkit_programs})
   if(CAIRN_TOOL_${tool})
-    add_kernel_test(gibibyte.${tool} ${CAIRN_TOOL_${tool}} ${ARGN} ${gibibyte} lightly)
+    cairn_add_gpu_test(heap.gibibyte.${tool} ${CAIRN_TOOL_${tool}} ${ARGN} ${gibibyte} lightly)
   else()
-    add_skipped_test(gpu.heap.gibibyte.${tool} "no ${tool}" CONFIGURATIONS gpu)
+    cairn_add_skipped_test(gpu.heap.gibibyte.${tool} "no ${tool}" gpu nvcc)
   endif()
 endfunction()
 
@@ -64,11 +52,11 @@ add_tool_test(ncu --clock-control none --metrics gpu__time_duration.sum)
 find_library(CAIRN_NVRTC nvrtc HINTS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES}
                                      ${toolkit_programs}/../lib64 ${toolkit_programs}/../lib)
 if(NOT CAIRN_NVRTC)
-  add_skipped_test(heap.nvrtc "no NVRTC")
+  cairn_add_skipped_test(heap.nvrtc "no NVRTC" gpu nvcc)
   return()
 endif()
 add_kernel_program(nvrtc nvrtc_test.cu ${CAIRN_NVRTC})
 target_compile_definitions(heap_kernels_nvrtc PRIVATE
   CAIRN_INCLUDE_FOLDER="${PROJECT_SOURCE_DIR}/include")
 cairn_add_test(heap.nvrtc COMMAND heap_kernels_nvrtc compiles_for_the_oldest_device LABELS nvcc)
-add_kernel_test(nvrtc heap_kernels_nvrtc runs)
+cairn_add_gpu_test(heap.nvrtc heap_kernels_nvrtc runs)

@@ -1,0 +1,142 @@
+// Owning types, errors and allocators.
+#include "other_unit.hpp"
+#include "support.hpp"
+
+#include <array>
+#include <list>
+#include <map>
+
+namespace {
+
+using cairn::span;
+
+static_assert(std::is_convertible_v<cairn::pinned_vector<int> &, span<int>>);
+static_assert(std::is_convertible_v<const cairn::managed_vector<int> &, span<const int>>);
+static_assert(std::is_convertible_v<span<int>, span<const int>>);
+static_assert(!std::is_convertible_v<std::vector<int> &, span<int>>);
+static_assert(!std::is_convertible_v<const cairn::pinned_vector<int> &, span<int>>);
+static_assert(!std::is_convertible_v<const cairn::device_buffer<int> &, span<int>>);
+static_assert(!std::is_copy_constructible_v<cairn::device_buffer<int>>);
+static_assert(std::is_nothrow_move_assignable_v<cairn::device_buffer<int>>);
+static_assert(std::is_trivially_copyable_v<span<int>>);
+
+struct alignas(4096) page {
+    char bytes[4096];
+};
+
+void stream_zero_is_settled_by_the_callers_file() {
+    CHECK(resolve() == CAIRN_LEGACY_STREAM);
+    CHECK(default_stream_of_other_unit() == CAIRN_PER_THREAD_STREAM);
+    CHECK(resolve(CAIRN_ANY_STREAM) == CAIRN_ANY_STREAM);
+}
+
+template <cairn_kind kind> void check_buffers() {
+    const std::vector<int> sent = numbers(100'000);
+    {
+        cairn::buffer<int, kind> first(sent.size(), CAIRN_PER_THREAD_STREAM);
+        CHECK_EQ(kind_of(first.data()), kind);
+        cairn::copy_async(first, sent, CAIRN_PER_THREAD_STREAM);
+        cairn::buffer<int, kind> second(7);
+        second = std::move(first);
+        CHECK_EQ(stats_of(kind).live_blocks, 1);
+        std::array<int, 2> tail{};
+        cairn::copy(tail, second.span().subspan(sent.size() - 2, 2), CAIRN_PER_THREAD_STREAM);
+        CHECK(tail[0] == 99'998 && tail[1] == 99'999);
+
+        cairn::buffer<page, kind> pages(3);
+        CHECK_EQ(reinterpret_cast<uintptr_t>(pages.data()) % alignof(page), 0);
+        pages.mark_used(CAIRN_PER_THREAD_STREAM);
+        pages.reset(nullptr);
+        CHECK(!pages.data() && pages.size() == 0);
+        CHECK(!(cairn::buffer<int, kind>(0).data()));
+    }
+    CHECK_EQ(stats_of(kind).live_blocks, 0);
+}
+
+void buffers_of_each_kind_own_their_block() {
+    check_buffers<CAIRN_KIND_DEVICE>();
+    check_buffers<CAIRN_KIND_PINNED>();
+    check_buffers<CAIRN_KIND_MANAGED>();
+}
+
+void failures_are_exceptions_that_name_the_cause() {
+    cairn_pool_options options{};
+    options.limit = 4 << 20;
+    cairn::pool small(options);
+    try {
+        const cairn::device_buffer<char> large(small, 5 << 20);
+        CHECK(!large.data());
+    } catch (const cairn::out_of_memory &failure) {
+        CHECK(strstr(failure.what(), "limit 4 MiB"));
+    }
+    CHECK_EQ(small.stats().failures, 1);
+    CHECK(runs_out([] { const cairn::device_buffer<int> overflowing(SIZE_MAX / 4 + 2); }));
+    CHECK_EQ(refusal_of([&] { const cairn::pinned_buffer<int> wrong(small, 1); }, "another kind"),
+             CAIRN_BAD_ARGUMENT);
+    cairn::device_buffer<int> three(small, 3);
+    CHECK_EQ(refusal_of([&] { cairn::copy(three, numbers(4)); }, "3 elements, where 4"),
+             CAIRN_BAD_ARGUMENT);
+    CHECK_EQ(refusal_of([&] { small.reset(nullptr); }, "live blocks"), CAIRN_BUSY);
+    three = {};
+    small.trim();
+    CHECK_EQ(small.stats().held_bytes, 0);
+}
+
+template <cairn_kind kind> void check_containers(std::pmr::memory_resource *resource) {
+    {
+        std::vector<int, cairn::allocator<int, kind>> grown;
+        std::pmr::vector<page> pages(2, resource);
+        std::list<int, cairn::allocator<int, kind>> nodes;
+        for (int i = 0; i < 1000; i++) {
+            grown.push_back(i);
+            nodes.push_back(i);
+        }
+        CHECK(kind_of(grown.data()) == kind && kind_of(&nodes.back()) == kind &&
+              kind_of(pages.data()) == kind);
+        CHECK_EQ(reinterpret_cast<uintptr_t>(pages.data()) % alignof(page), 0);
+        const span<const int> all = grown;
+        CHECK_EQ(std::accumulate(all.begin(), all.end(), 0), 499'500);
+        CHECK(runs_out([&] { grown.reserve(size_t{1} << 50); }) && grown[999] == 999);
+        void *const nothing = resource->allocate(0);
+        CHECK(nothing);
+        resource->deallocate(nothing, 0);
+    }
+    CHECK_EQ(stats_of(kind).live_blocks, 0);
+}
+
+void standard_containers_take_pinned_and_managed_memory() {
+    check_containers<CAIRN_KIND_PINNED>(cairn::pmr::pinned_resource());
+    check_containers<CAIRN_KIND_MANAGED>(cairn::pmr::managed_resource());
+    CHECK(*cairn::pmr::pinned_resource() != *cairn::pmr::managed_resource());
+}
+
+// They are destroyed after main has returned.
+void static_containers_end_quietly() {
+    static std::pmr::vector<int> late(cairn::pmr::pinned_resource());
+    static cairn::device_buffer<int> block;
+    late.resize(1000, 7);
+    block = cairn::device_buffer<int>(late.size());
+    cairn::copy(block, late);
+    CHECK_EQ(stats_of(CAIRN_KIND_DEVICE).live_bytes, 4000);
+}
+
+void a_registration_lasts_for_its_scope() {
+    std::vector<int> own = numbers(5000);
+    void *on_device = nullptr;
+    {
+        const cairn::registration pinned(own);
+        CHECK_EQ(cairn_get_device_pointer(&on_device, own.data()), CAIRN_OK);
+        CHECK(pinned.span().data() == on_device && pinned.span().size() == own.size());
+    }
+    CHECK_EQ(cairn_get_device_pointer(&on_device, own.data()), CAIRN_BAD_ARGUMENT);
+    const std::vector<int> none;
+    CHECK(cairn::registration(none).span().empty());
+}
+
+} // namespace
+
+RUN_TESTS(TEST(stream_zero_is_settled_by_the_callers_file),
+          TEST(buffers_of_each_kind_own_their_block),
+          TEST(failures_are_exceptions_that_name_the_cause),
+          TEST(standard_containers_take_pinned_and_managed_memory),
+          TEST(static_containers_end_quietly), TEST(a_registration_lasts_for_its_scope))
