@@ -66,14 +66,9 @@ cairn_status errand_drain(errand *e) {
     if (e->state == ERRAND_DRAINED) {
         return CAIRN_OK;
     }
-    marker mark = {.context = e->call.context};
-    drv_result result =
-        e->state == ERRAND_FRESH ? marker_record_if_blocking(&mark, e->stream) : DRV_SUCCESS;
-    if (result == DRV_SUCCESS) {
-        result = mark.event ? driver.event_synchronize(mark.event)
-                            : driver.stream_synchronize(e->stream);
-    }
-    marker_clear(&mark);
+    const drv_result result = e->state == ERRAND_FRESH
+                                  ? marker_await_stream(e->call.context, e->stream)
+                                  : driver.stream_synchronize(e->stream);
     TRY(driver_status(result, WAITING));
     e->state = ERRAND_DRAINED;
     return CAIRN_OK;
