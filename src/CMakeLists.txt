@@ -26,7 +26,8 @@ set_target_properties(cairn_objects PROPERTIES
 target_include_directories(cairn_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_link_libraries(cairn_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
-# Every x86 that can drive a GPU of ours counts bits, and prefetches for writing or ignores that.
+# deep/calls.c refuses an x86 that cannot count bits. Any that can prefetches for writing, or
+# ignores that.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
   set_property(SOURCE deep/claim.c deep/compare.c deep/layout.c deep/nodes.c deep/render.c
     PROPERTY COMPILE_OPTIONS -mpopcnt -mprfchw)

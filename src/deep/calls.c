@@ -137,13 +137,29 @@ static cairn_status survey_and_move(errand *e, const request *r, scratch *memory
     TRY(layout_make(&s));
     if (r->purpose == FOR_A_REFRESH) {
         TRY(compare_shapes(&s, &r->copy, e->stream));
-        return r->to_original ? carry_to_original(e, &s, &r->copy) : carry_to_copy(e, &s, &r->copy);
+        TRY(r->to_original ? carry_to_original(e, &s, &r->copy) : carry_to_copy(e, &s, &r->copy));
+        return errand_drain(e);
     }
     return r->purpose == FOR_NODES ? nodes_make(e, &s, r->copy.original, r->result)
                                    : make_block(e, r, &s);
 }
 
+/* The files that count bits are compiled with the instruction for it. */
+static bool is_cpu_fit(void) {
+#ifdef __x86_64__
+    return __builtin_cpu_supports("popcnt");
+#else
+    return true;
+#endif
+}
+
 static cairn_status serve(const request *r) {
+    if (UNLIKELY(!is_cpu_fit())) {
+        return FAIL(CAIRN_UNSUPPORTED,
+                    "%s needs the POPCNT instruction, which this processor lacks. In a virtual "
+                    "machine, choose a newer CPU model",
+                    r->function);
+    }
     if (!r->type) {
         return FAIL(CAIRN_BAD_ARGUMENT, "%s: `type` is NULL. For plain bytes use cairn_copy",
                     r->function);
@@ -184,13 +200,13 @@ cairn_status cairn_deep_refresh(void *dst, const void *src, const cairn_type *ty
     }
     TRY(driver_load());
     request r = {.function = __func__, .type = type, .stream = stream, .purpose = FOR_A_REFRESH};
-    r.to_original = !copies_find(dst, &r.copy) || r.copy.original != (uintptr_t)src;
-    if (r.to_original && (!copies_find(src, &r.copy) || r.copy.original != (uintptr_t)dst)) {
+    if (!copies_find_pair(dst, src, &r.copy)) {
         return FAIL(CAIRN_BAD_ARGUMENT,
                     "%s: neither of `dst`, %p, and `src`, %p, is a live copy that cairn_deep_copy "
                     "made from the other. One made with CAIRN_DEVICE_TO_MALLOC cannot be refreshed",
                     __func__, dst, src);
     }
+    r.to_original = r.copy.root.start != (uintptr_t)dst;
     return serve(&r);
 }
 

@@ -8,6 +8,7 @@
 
 static spinlock lock;
 static span_map roots;
+static uint64_t last_serial;
 static _Atomic(deep_copy *) abandoned;
 
 /* With the lock. */
@@ -22,6 +23,7 @@ static deep_copy *take(uintptr_t root) {
 void copies_add(deep_copy *c) {
     spin_lock(&lock);
     deep_copy *stale = take(c->root.start); /* its block was freed otherwise, or died in a reset */
+    c->serial = c->serial ? c->serial : ++last_serial;
     map_insert(&roots, &c->root);
     spin_unlock(&lock);
     free(stale);
@@ -42,6 +44,21 @@ bool copies_find(const void *root, deep_copy *out) {
     }
     spin_unlock(&lock);
     return c != NULL;
+}
+
+static bool find_made_from(const void *root, const void *original, deep_copy *out) {
+    return copies_find(root, out) && out->original == (uintptr_t)original;
+}
+
+/* If each names the other, the older one's original is gone, and the newer has its address. */
+bool copies_find_pair(const void *one, const void *other, deep_copy *out) {
+    deep_copy reverse;
+    const bool is_found = find_made_from(one, other, out);
+    if (find_made_from(other, one, &reverse) && (!is_found || reverse.serial > out->serial)) {
+        *out = reverse;
+        return true;
+    }
+    return is_found;
 }
 
 cairn_status copies_destroy(deep_copy *c, cairn_stream stream) {

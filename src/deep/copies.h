@@ -14,6 +14,7 @@ typedef struct deep_copy {
     cairn_deep_way way;
     uintptr_t original;
     size_t count;
+    uint64_t serial; /* larger in a newer copy; 0 until it is first listed */
     struct deep_copy *next_abandoned;
 } deep_copy;
 
@@ -28,6 +29,9 @@ void copies_add(deep_copy *c);
 deep_copy *copies_remove(const void *root);
 
 bool copies_find(const void *root, deep_copy *out);
+
+/* Whichever of the two was made from the other. */
+bool copies_find_pair(const void *one, const void *other, deep_copy *out);
 
 /* Frees an unlisted copy and its record; after a failure both are still there. */
 cairn_status copies_destroy(deep_copy *c, cairn_stream stream);

@@ -148,8 +148,27 @@ static void a_host_copy_refreshes_a_device(void) {
     free_tree(root);
 }
 
+/* The host's copy still names that address as its original, but is now the original itself. */
+static void a_new_copy_may_lie_where_the_old_one_did(void) {
+    start_deep();
+    _Alignas(16) const job original = {0};
+    job *first = copy_of(&original, &job_type, CAIRN_HOST_TO_DEVICE);
+    job *down = copy_of(first, &job_type, CAIRN_DEVICE_TO_HOST);
+    CHECK_OK(cairn_deep_free(first, NULL));
+    down->handle = down;
+    job *second = copy_of(down, &job_type, CAIRN_HOST_TO_DEVICE);
+    CHECK(second == first);
+    const int result = 5;
+    POKE(&second->result, result);
+    CHECK_OK(cairn_deep_refresh(down, second, &job_type, NULL));
+    CHECK(down->result == 5 && down->handle == down);
+    CHECK_OK(cairn_deep_free(second, NULL));
+    CHECK_OK(cairn_deep_free(down, NULL));
+}
+
 RUN_TESTS_SHARING_A_GPU(TEST(the_original_keeps_its_pointers),
                         TEST(constants_and_cleared_pointers_are_not_written),
                         TEST(changed_lengths_are_noticed), TEST(changed_pointers_are_noticed),
                         TEST(a_long_list_is_compared_to_its_end),
-                        TEST(a_host_copy_refreshes_a_device))
+                        TEST(a_host_copy_refreshes_a_device),
+                        TEST(a_new_copy_may_lie_where_the_old_one_did))

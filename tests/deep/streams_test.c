@@ -56,6 +56,43 @@ static void other_streams_are_not(void) {
     free_tree(root);
 }
 
+/* Holds back the refresh's own upload. Its last wait before that is for the bytes of the copy,
+ * which the callback then sees at another address than the original's. */
+static struct {
+    gate held;
+    cairn_stream stream; /* NULL unless the gate is to be closed */
+    const series *original;
+} late;
+
+static int64_t close_late(const void *object, void *user) {
+    (void)user;
+    if (late.stream && object != late.original) {
+        close_gate(&late.held, late.stream, BRIEF_MS);
+        late.stream = NULL;
+    }
+    return ((const series *)object)->count;
+}
+
+CAIRN_TYPE(late_type, series, CAIRN_COMPUTED_ARRAY(series, values, close_late, CAIRN_PLAIN));
+
+static void a_small_refresh_is_complete_on_return(void) {
+    start_deep();
+    const cairn_stream stream = new_stream();
+    int values[4] = {0};
+    series s = {values, 4, 1};
+    series *up = copy_of(&s, &series_type, CAIRN_HOST_TO_DEVICE);
+    s.scale = 2;
+    late.stream = stream;
+    late.original = &s;
+    CHECK_OK(cairn_deep_refresh(up, &s, &late_type, stream));
+    CHECK(!late.stream && !open_gate(&late.held));
+    series there;
+    PEEK(there, up);
+    CHECK_EQ(there.scale, 2);
+    CHECK_OK(cairn_deep_free(up, stream));
+    end_stream(stream);
+}
+
 static void a_capture_is_refused_and_stays_valid(void) {
     start_deep();
     node n = {0};
@@ -147,6 +184,7 @@ static void a_forked_child_can_only_free(void) {
 }
 
 RUN_TESTS_SHARING_A_GPU(TEST(earlier_work_is_waited_for), TEST(other_streams_are_not),
+                        TEST(a_small_refresh_is_complete_on_return),
                         TEST(a_capture_is_refused_and_stays_valid),
                         TEST(nodes_in_allocations_of_their_own),
                         TEST(threads_copy_one_tree_at_once), TEST(a_forked_child_can_only_free))
