@@ -43,6 +43,7 @@ typedef struct tile {
     uintptr_t start;
     char *bytes;     /* where the host can read it: `start`, or its mirror; NULL until fetched */
     bool is_fetched; /* all of it */
+    unsigned misses; /* fetches that wanted part of it, once they are by the page */
 
     /* The layout's. */
     uint64_t pages;     /* those that have a place in the copy */

@@ -10,6 +10,10 @@
  * wanted, all of it is fetched. */
 enum { DENSE_SHARE = 16, LEAST_DENSE = 3 };
 
+/* Scattered values would bring in all of the memory around them. So after the first tiles, a value
+ * brings only its pages. A tile comes whole, and counts as wanted, once several have missed it. */
+enum { EAGER_TILES = 128, MISSES_FOR_A_TILE = 4 };
+
 static cairn_status ask_for_extent(uintptr_t address, extent *out) {
     const whereabouts found = atlas_find(address);
     if (found.pool) {
@@ -46,15 +50,16 @@ cairn_status mirror_find_extent(mirror *m, uintptr_t address, extent *out) {
 
 static cairn_status fetch_whole_tiles(mirror *m, uintptr_t start, uintptr_t end) {
     chart *c = m->scribe.chart;
-    char *memory = scratch_take_for_values(c->memory, end - start + (2 * TILE));
+    const size_t spare = end - start >= LARGE_PIECE ? TILE : 0;
+    char *memory = scratch_take_for_values(c->memory, end - start + (2 * spare));
     if (!memory) {
         return FAIL_HOST_MEMORY();
     }
-    if (end - start > m->longest.end - m->longest.start) {
+    if (spare && end - start > m->longest.end - m->longest.start) {
         m->longest = (extent){start, end};
         m->longest_memory = memory;
     }
-    char *bytes = memory + TILE;
+    char *bytes = memory + spare;
     host_block_populate(bytes, end - start);
     TRY(cairn_copy(bytes, (const void *)start, end - start, m->stream));
     for (uintptr_t at = start; at < end; at += TILE) {
@@ -99,25 +104,49 @@ static cairn_status note_miss(mirror *m, extent e) {
     return is_dense ? mirror_fetch_extent(m, e) : CAIRN_OK;
 }
 
-/* What the tile has of the extent. */
-static cairn_status fetch_tile(mirror *m, extent e, uintptr_t address) {
+static bool is_frugal(const mirror *m) {
+    return m->single_tiles >= EAGER_TILES;
+}
+
+/* `part` lies in the tile, and in one extent. */
+static cairn_status fetch_part(mirror *m, tile *t, extent part) {
     chart *c = m->scribe.chart;
-    tile *t = chart_tile(c, address);
-    if (t && !t->bytes) {
-        t->bytes = scratch_take_for_values(c->memory, TILE);
+    if (!t->bytes) {
+        t->bytes = is_frugal(m) ? scratch_take_sparse(c->memory, TILE)
+                                : scratch_take_for_values(c->memory, TILE);
+        m->single_tiles++;
     }
-    if (!t || !t->bytes) {
+    if (!t->bytes) {
         return FAIL_HOST_MEMORY();
     }
-    const uintptr_t start = size_max(t->start, e.start);
-    const uintptr_t end = size_min(t->start + TILE, e.end);
-    TRY(cairn_copy(t->bytes + (start - t->start), (const void *)start, end - start, m->stream));
-    if (end - start == TILE) {
+    const size_t size = part.end - part.start;
+    TRY(cairn_copy(t->bytes + (part.start - t->start), (const void *)part.start, size, m->stream));
+    if (size == TILE) {
         t->is_fetched = true;
     } else {
-        chart_mark_bytes(&m->scribe, LAYER_FETCHED, start, end);
+        chart_mark_bytes(&m->scribe, LAYER_FETCHED, part.start, part.end);
     }
     return LOAD_RELAXED(c->lacks_memory) ? FAIL_HOST_MEMORY() : CAIRN_OK;
+}
+
+static extent common_part(extent a, extent b) {
+    return (extent){size_max(a.start, b.start), size_min(a.end, b.end)};
+}
+
+/* What one tile has of `wanted`, which starts in it and in `e`, and what is worth having nearby. */
+static cairn_status fetch_around(mirror *m, extent e, extent wanted, bool tells_of_more) {
+    chart *c = m->scribe.chart;
+    tile *t = chart_tile(c, wanted.start);
+    if (!t) {
+        return FAIL_HOST_MEMORY();
+    }
+    const extent all = common_part(e, (extent){t->start, t->start + TILE});
+    if (is_frugal(m) && ++t->misses < MISSES_FOR_A_TILE) {
+        const extent pages = {round_down(wanted.start, PAGE), round_up(wanted.end, PAGE)};
+        return fetch_part(m, t, common_part(all, pages));
+    }
+    TRY(tells_of_more ? note_miss(m, e) : CAIRN_OK);
+    return t->is_fetched ? CAIRN_OK : fetch_part(m, t, all);
 }
 
 cairn_status mirror_fetch(mirror *m, uintptr_t start, uintptr_t end, bool spare_whole_tiles) {
@@ -136,10 +165,7 @@ cairn_status mirror_fetch(mirror *m, uintptr_t start, uintptr_t end, bool spare_
             continue;
         }
         /* The ends of a long array say nothing of what else is wanted. */
-        TRY(spared.start < spared.end ? CAIRN_OK : note_miss(m, e));
-        if (mirror_readable_until(c, at, at + 1) == at) {
-            TRY(fetch_tile(m, e, at));
-        }
+        TRY(fetch_around(m, e, (extent){at, end}, spared.start >= spared.end));
     }
     return CAIRN_OK;
 }

@@ -18,8 +18,9 @@ typedef struct mirror {
     extent last;       /* the one that was asked for last */
     lookup misses;     /* for a large extent's start: how many tiles were fetched from it singly */
     uintptr_t nowhere; /* set by a fetch that meets an address with no memory behind it */
+    size_t single_tiles; /* that have memory of their own */
 
-    /* The longest run of tiles that came in one piece. Its memory has a spare tile at each end. */
+    /* The longest run of tiles that came as a large piece, which has a spare tile at each end. */
     extent longest;
     char *longest_memory;
 } mirror;

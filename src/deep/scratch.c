@@ -12,6 +12,9 @@
 #define FIRST_SLAB (64 * KIB)
 #define LARGEST_STEP (16 * MIB)
 
+/* So large that malloc maps it afresh, and the advice on it ends with it. */
+#define SPARSE_SLAB (64 * MIB)
+
 /* Lies in the last bytes of its memory, whose start may then be that of a huge page. */
 typedef struct slab {
     char *start;
@@ -27,6 +30,8 @@ struct scratch {
     size_t stepped; /* bytes in the slabs that small pieces came from */
     slab *used;     /* newest first */
     slab *unused;   /* oldest first */
+    slab *sparse;   /* newest first; never kept */
+    size_t sparse_left;
 };
 
 static _Atomic(scratch *) kept;
@@ -49,13 +54,19 @@ void host_block_populate(void *start, size_t size) {
     }
 }
 
-static void destroy(scratch *s) {
-    while (s && s->unused) {
-        char *memory = s->unused->start;
-        s->unused = s->unused->next;
+static void free_slabs(slab **list) {
+    while (*list) {
+        char *memory = (*list)->start;
+        *list = (*list)->next;
         free(memory);
     }
-    free(s);
+}
+
+static void destroy(scratch *s) {
+    if (s) {
+        free_slabs(&s->unused);
+        free(s);
+    }
 }
 
 static cairn_status drop_kept(void) {
@@ -91,19 +102,23 @@ void scratch_end(scratch *s) {
             free(b->start);
         }
     }
-    s->left = s->stepped = 0;
+    free_slabs(&s->sparse);
+    s->left = s->stepped = s->sparse_left = 0;
     destroy(atomic_exchange(&kept, s));
 }
 
-static slab *new_slab(size_t size) {
-    size = round_up(size, size >= HUGE_PAGE ? HUGE_PAGE : CACHE_LINE);
-    char *memory = host_block_allocate(size, CACHE_LINE);
+static slab *slab_in(char *memory, size_t size) {
     if (!memory) {
         return NULL;
     }
     slab *b = (slab *)(memory + size - CACHE_LINE);
     *b = (slab){.start = memory, .size = size};
     return b;
+}
+
+static slab *new_slab(size_t size) {
+    size = round_up(size, size >= HUGE_PAGE ? HUGE_PAGE : CACHE_LINE);
+    return slab_in(host_block_allocate(size, CACHE_LINE), size);
 }
 
 /* With the lock. One that has room for `size` bytes; if it has to be made, `wish` bytes long. */
@@ -126,7 +141,7 @@ static slab *open_slab(scratch *s, size_t size, size_t wish) {
 }
 
 static void *take_from_next_slab(scratch *s, size_t size) {
-    const bool is_large = size >= HUGE_PAGE;
+    const bool is_large = size >= LARGE_PIECE;
     const size_t step = size_min(size_max(s->stepped / 2, FIRST_SLAB), LARGEST_STEP);
     slab *b = open_slab(s, size, is_large ? 0 : step);
     if (!b) {
@@ -145,7 +160,7 @@ void *scratch_take(scratch *s, size_t size) {
     size = round_up(size_max(size, 1), CACHE_LINE);
     spin_lock(&s->lock);
     void *memory = s->next;
-    if (size <= s->left && size < HUGE_PAGE) {
+    if (size <= s->left && size < LARGE_PIECE) {
         s->next += size;
         s->left -= size;
     } else {
@@ -162,6 +177,31 @@ void *scratch_take_zeroed(scratch *s, size_t size) {
 
 void *scratch_take_for_values(scratch *s, size_t size) {
     return (void *)round_up((uintptr_t)scratch_take(s, size + PAGE - CACHE_LINE), PAGE);
+}
+
+/* With the lock. */
+static bool add_sparse_slab(scratch *s) {
+    char *memory = aligned_alloc(HUGE_PAGE, SPARSE_SLAB);
+    if (!memory) {
+        return false;
+    }
+    madvise(memory, SPARSE_SLAB, MADV_NOHUGEPAGE);
+    slab *b = slab_in(memory, SPARSE_SLAB);
+    b->next = s->sparse;
+    s->sparse = b;
+    s->sparse_left = SPARSE_SLAB - PAGE;
+    return true;
+}
+
+void *scratch_take_sparse(scratch *s, size_t size) {
+    void *memory = NULL;
+    spin_lock(&s->lock);
+    if (size <= s->sparse_left || add_sparse_slab(s)) {
+        s->sparse_left -= size;
+        memory = s->sparse->start + s->sparse_left;
+    }
+    spin_unlock(&s->lock);
+    return memory;
 }
 
 bool scratch_part_with(scratch *s, const void *piece, size_t most) {

@@ -7,6 +7,7 @@
 
 #define PAGE (4 * KIB)
 #define SCRATCH_KEPT (64 * MIB)
+#define LARGE_PIECE (8 * MIB)
 
 typedef struct scratch scratch;
 
@@ -21,8 +22,11 @@ void *scratch_take_zeroed(scratch *s, size_t size);
 /* Aligned to a page, so that a callback may read any value in it as its own type. */
 void *scratch_take_for_values(scratch *s, size_t size);
 
-/* Makes a large piece the caller's, to `free`; or declines, if that would hold over `most` bytes.
- */
+/* Whole pages, less than LARGE_PIECE, of which only those that are written take memory. */
+void *scratch_take_sparse(scratch *s, size_t size);
+
+/* Makes a piece of LARGE_PIECE or more the caller's, to `free`; or declines, if that would hold
+ * over `most` bytes. */
 bool scratch_part_with(scratch *s, const void *piece, size_t most);
 
 /* Memory for `free`, in huge pages if it is large. `alignment` is a power of two. */

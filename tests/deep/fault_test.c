@@ -93,6 +93,35 @@ static void into_nodes(void) {
     CHECK_OK(cairn_deep_free(up, NULL));
 }
 
+/* Its last few nodes are fetched by the page, which only the last few allocations are for. */
+static void scattered_nodes_without_host_memory(void) {
+    start_deep();
+    enum { COUNT = 132 };
+    char *block = TAKE(default_pool(0), 1024 * MIB, NULL);
+    const node *first = lay_list(block, COUNT, MIB, NULL);
+    CHECK_OK(cairn_deep_free(copy_of(first, &node_type, CAIRN_DEVICE_TO_HOST), NULL));
+    CHECK_OK(cairn_trim());
+    const int64_t before = host_memory().bytes;
+    const uint64_t calls = host_memory().calls;
+    CHECK_OK(cairn_deep_free(copy_of(first, &node_type, CAIRN_DEVICE_TO_HOST), NULL));
+    const uint64_t needed = host_memory().calls - calls;
+    CHECK_OK(cairn_trim());
+    node *down = NULL;
+    for (uint64_t skip = needed - 4; !down; skip++) {
+        fail_host_memory(skip, true);
+        const cairn_status status =
+            cairn_deep_copy((void **)&down, first, 1, &node_type, CAIRN_DEVICE_TO_HOST, NULL);
+        stop_failing_host_memory();
+        CHECK(down ? status == CAIRN_OK
+                   : status == CAIRN_OUT_OF_HOST_MEMORY || status == CAIRN_OUT_OF_MEMORY);
+        CHECK_EQ(check_list(down, COUNT), down ? COUNT : 0);
+        CHECK_OK(cairn_deep_free(down, NULL));
+        CHECK_OK(cairn_trim());
+        CHECK_EQ(host_memory().bytes, before);
+    }
+    CHECK_OK(cairn_free(block, NULL));
+}
+
 static void a_round_trip(void) {
     sweep_with(17000, 100, up_and_down);
 }
@@ -105,4 +134,5 @@ static void nodes_for_free(void) {
     sweep_with(10, 600 * KIB, into_nodes);
 }
 
-RUN_TESTS(TEST(a_round_trip), TEST(a_copy_on_the_device_and_its_refresh), TEST(nodes_for_free))
+RUN_TESTS(TEST(a_round_trip), TEST(a_copy_on_the_device_and_its_refresh), TEST(nodes_for_free),
+          TEST(scattered_nodes_without_host_memory))

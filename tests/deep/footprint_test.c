@@ -2,6 +2,8 @@
 #include "host_memory.h"
 #include "samples.h"
 
+#include <sys/resource.h>
+
 /* Working memory is kept until a trim, so what is held after a call is all that it needed. */
 static int64_t trimmed_bytes(void) {
     CHECK_OK(cairn_trim());
@@ -62,6 +64,46 @@ static void huge_arrays_are_not_staged(void) {
     free(s.values);
 }
 
+static size_t most_resident_bytes(void) {
+    struct rusage usage;
+    CHECK_EQ(getrusage(RUSAGE_SELF, &usage), 0);
+    return (size_t)usage.ru_maxrss * KIB;
+}
+
+static void scattered_nodes_bring_only_their_pages(void) {
+    start_deep();
+    enum { COUNT = 1024 };
+    char *block = TAKE(default_pool(0), COUNT * MIB, NULL);
+    node *first = lay_list(block, COUNT, MIB, NULL);
+    const size_t before = most_resident_bytes();
+    node *down = copy_of(first, &node_type, CAIRN_DEVICE_TO_HOST);
+    CHECK_LE(most_resident_bytes() - before, 160 * MIB);
+    CHECK_EQ(check_list(down, COUNT), COUNT);
+    CHECK_OK(cairn_deep_free(down, NULL));
+    CHECK_OK(cairn_free(block, NULL));
+}
+
+/* As the mappings of a young heap are. */
+static void short_allocations_are_held_with_little_waste(void) {
+    start_deep();
+    enum { BLOCKS = 48, EACH = 8 };
+    char *blocks[BLOCKS];
+    node *first = NULL;
+    for (size_t i = 0; i < BLOCKS; i++) {
+        blocks[i] = TAKE(default_pool(0), 2 * MIB, NULL);
+        CHECK_OK(cairn_fill(blocks[i], 0, 2 * MIB, NULL));
+        first = lay_list(blocks[i], EACH, 2 * MIB / EACH, first);
+    }
+    const size_t before = most_resident_bytes();
+    node *down = copy_of(first, &node_type, CAIRN_DEVICE_TO_HOST);
+    CHECK_LE(most_resident_bytes() - before, 185 * MIB);
+    CHECK_EQ(check_list(down, EACH), BLOCKS * EACH);
+    CHECK_OK(cairn_deep_free(down, NULL));
+    for (size_t i = 0; i < BLOCKS; i++) {
+        CHECK_OK(cairn_free(blocks[i], NULL));
+    }
+}
+
 static void refreshes_allocate_nothing(void) {
     setenv("CAIRN_COPY_THREADS", "1", 1);
     start_deep();
@@ -111,6 +153,24 @@ static void a_full_device_refuses(void) {
     free(s.values);
 }
 
+#ifdef __x86_64__
+/* The compiler's record of the processor, which the static library shares with this program. */
+extern unsigned cpu_model[] __asm__("__cpu_model");
+
+static void a_processor_that_cannot_count_bits_is_refused(void) {
+    start_deep();
+    enum { FEATURES = 3, POPCNT = 1 << 2 };
+    cpu_model[FEATURES] &= ~(unsigned)POPCNT;
+    void *up = NULL;
+    CHECK_REFUSED(cairn_deep_copy(&up, &(node){0}, 1, &node_type, CAIRN_HOST_TO_DEVICE, NULL),
+                  CAIRN_UNSUPPORTED, "POPCNT");
+}
+#define ON_X86 , TEST(a_processor_that_cannot_count_bits_is_refused)
+#else
+#define ON_X86
+#endif
+
 RUN_TESTS(TEST(tables_are_smaller_than_the_data), TEST(huge_arrays_are_not_staged),
-          TEST(refreshes_allocate_nothing), TEST(a_copy_lies_on_its_streams_device),
-          TEST(a_full_device_refuses))
+          TEST(scattered_nodes_bring_only_their_pages),
+          TEST(short_allocations_are_held_with_little_waste), TEST(refreshes_allocate_nothing),
+          TEST(a_copy_lies_on_its_streams_device), TEST(a_full_device_refuses) ON_X86)

@@ -61,6 +61,23 @@ void free_tree(node *root) {
     }
 }
 
+node *lay_list(char *memory, size_t count, size_t pitch, node *rest) {
+    for (size_t i = count; i-- > 0;) {
+        const node n = {.left = rest, .key = i};
+        rest = (node *)(memory + (i * pitch));
+        POKE(rest, n);
+    }
+    return rest;
+}
+
+size_t check_list(const node *first, size_t count) {
+    size_t seen = 0;
+    for (const node *at = first; at; at = at->left, seen++) {
+        CHECK_EQ(at->key, seen % count);
+    }
+    return seen;
+}
+
 size_t check_same_tree(const node *original, const node *copy) {
     const node *stack[DEEPEST][2] = {{original, copy}};
     size_t count = 0;

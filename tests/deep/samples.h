@@ -46,6 +46,13 @@ void *upload(const void *bytes, size_t size);
 node *new_tree(size_t count);
 void free_tree(node *root);
 
+/* Writes a list into device memory, a node every `pitch` bytes, with keys from 0 and `rest` after
+ * it. Gives its first node. */
+node *lay_list(char *memory, size_t count, size_t pitch, node *rest);
+
+/* Of a host copy of such lists, each of `count` nodes. Gives the number of all nodes. */
+size_t check_list(const node *first, size_t count);
+
 /* Gives the number of nodes. */
 size_t check_same_tree(const node *original, const node *copy);
 

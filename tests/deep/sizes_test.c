@@ -168,7 +168,65 @@ static void a_tree_of_unknown_origin_comes_back(void) {
     free_tree(root);
 }
 
+typedef struct stop {
+    struct stop *next;
+    node *tree;
+    char *text;
+    char *bytes;
+    size_t count;
+} stop;
+
+CAIRN_TYPE(stop_type, stop, CAIRN_POINTER(stop, next, &stop_type),
+           CAIRN_POINTER(stop, tree, &node_type), CAIRN_STRING(stop, text),
+           CAIRN_ARRAY(stop, bytes, count, CAIRN_PLAIN));
+
+/* After so many scattered stops, fetches are by the page. What the last one leads to lies across
+ * pages, or close together, and the latter must still come in long copies. */
+static void all_kinds_come_back_after_scattered_nodes(void) {
+    start_deep();
+    enum { STOPS = 160, NODES = 100000, TEXT = 9000, BYTES = 700000, PITCH = 1 << 18 };
+    node *tree = new_tree(NODES);
+    char *letters = take_host(BYTES);
+    for (size_t i = 0; i < BYTES; i++) {
+        letters[i] = (char)(i == TEXT ? 0 : 'a' + (i % 23));
+    }
+    char *block = TAKE(default_pool(0), (size_t)PITCH * 16 * (STOPS + 16), NULL);
+    stop last = {NULL, copy_of(tree, &node_type, CAIRN_HOST_TO_DEVICE), block + 4000,
+                 block + PITCH + 100, BYTES};
+    CHECK_OK(cairn_copy(last.text, letters, TEXT + 1, NULL));
+    CHECK_OK(cairn_copy(last.bytes, letters, BYTES, NULL));
+    stop *first = NULL;
+    for (size_t i = 0; i < STOPS; i++) {
+        const stop one = first ? (stop){.next = first} : last;
+        first = (stop *)(block + ((i + 8) * PITCH) + 4080);
+        POKE(first, one);
+    }
+
+    const uint64_t before = copies_so_far();
+    stop *back = copy_of(first, &stop_type, CAIRN_DEVICE_TO_HOST);
+    CHECK_LE(copies_so_far() - before, STOPS + 100);
+    stop *end = back;
+    for (size_t i = 1; i < STOPS; i++) {
+        end = end->next;
+    }
+    CHECK_EQ(check_same_tree(tree, end->tree), NODES);
+    CHECK(strcmp(end->text, letters) == 0 && memcmp(end->bytes, letters, BYTES) == 0);
+
+    end->text[TEXT - 1] = end->bytes[BYTES - 1] = '!';
+    CHECK_OK(cairn_deep_refresh(first, back, &stop_type, NULL));
+    char changed[2];
+    PEEK(changed[0], last.text + TEXT - 1);
+    PEEK(changed[1], last.bytes + BYTES - 1);
+    CHECK(changed[0] == '!' && changed[1] == '!');
+    CHECK_OK(cairn_deep_free(back, NULL));
+    CHECK_OK(cairn_deep_free(last.tree, NULL));
+    CHECK_OK(cairn_free(block, NULL));
+    free(letters);
+    free_tree(tree);
+}
+
 RUN_TESTS_SHARING_A_GPU(TEST(a_tree_moves_in_a_few_large_copies),
                         TEST(so_does_one_with_mostly_null_children), TEST(depth_costs_no_stack),
                         TEST(overlapping_arrays_are_scanned_once),
-                        TEST(a_tree_of_unknown_origin_comes_back))
+                        TEST(a_tree_of_unknown_origin_comes_back),
+                        TEST(all_kinds_come_back_after_scattered_nodes))
