@@ -7,29 +7,7 @@
 
 typedef struct CUgraphExec_st *drv_graph_exec;
 
-typedef struct drv_copy_2d {
-    size_t src_x;
-    size_t src_y;
-    int src_type;
-    const void *src_host;
-    drv_address src_device;
-    void *src_array;
-    size_t src_pitch;
-
-    size_t dst_x;
-    size_t dst_y;
-    int dst_type;
-    void *dst_host;
-    drv_address dst_device;
-    void *dst_array;
-    size_t dst_pitch;
-
-    size_t row_bytes;
-    size_t rows;
-} drv_copy_2d;
-
 #define DRV_MORE_CONSTANTS(X)                                                                      \
-    X(DRV_NOT_INITIALIZED, CUDA_ERROR_NOT_INITIALIZED, 3)                                          \
     X(DRV_INVALID_HANDLE, CUDA_ERROR_INVALID_HANDLE, 400)                                          \
     X(DRV_ILLEGAL_ADDRESS, CUDA_ERROR_ILLEGAL_ADDRESS, 700)                                        \
     X(DRV_CAPTURE_INVALIDATED, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, 901)                         \
@@ -92,14 +70,12 @@ typedef void (*drv_stream_callback)(drv_stream stream, drv_result status, void *
     X(DRV_ATTRIBUTE_REGISTERS_READ_ONLY, CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED,    \
       113)                                                                                         \
     X(DRV_CONTEXT_SYNC_MEMOPS, CU_CTX_SYNC_MEMOPS, 0x80)                                           \
-    X(DRV_POINTER_CONTEXT, CU_POINTER_ATTRIBUTE_CONTEXT, 1)                                        \
     X(DRV_POINTER_HOST_POINTER, CU_POINTER_ATTRIBUTE_HOST_POINTER, 4)                              \
     X(DRV_ATTACH_HOST, CU_MEM_ATTACH_HOST, 2)                                                      \
     X(DRV_LOCATION_HOST, CU_MEM_LOCATION_TYPE_HOST, 2)                                             \
     X(DRV_ACCESS_NONE, CU_MEM_ACCESS_FLAGS_PROT_NONE, 0)                                           \
     X(DRV_ACCESS_READ, CU_MEM_ACCESS_FLAGS_PROT_READ, 1)                                           \
     X(DRV_GRANULARITY_RECOMMENDED, CU_MEM_ALLOC_GRANULARITY_RECOMMENDED, 1)                        \
-    X(DRV_LOOKUP_PER_THREAD, CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM, 2)                     \
     X(DRV_LOOKUP_FOUND, CU_GET_PROC_ADDRESS_SUCCESS, 0)                                            \
     X(DRV_LOOKUP_NO_SYMBOL, CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND, 1)                               \
     X(DRV_LOOKUP_TOO_NEW, CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT, 2)
@@ -109,7 +85,7 @@ enum { DRV_EVERYDAY_CONSTANTS(DRV_DECLARE_CONSTANT) };
 // clang-format off
 #define DRV_EVERYDAY_FUNCTIONS(X) \
     X(get_error_string, cuGetErrorString, 12000, (drv_result result, const char **text)) \
-    X(lookup, cuGetProcAddress, 12000, \
+    X(lookup, cuGetProcAddress, 11030, \
       (const char *name, void **function, int version, unsigned long flags)) \
     X(lookup_v2, cuGetProcAddress_v2, 12000, \
       (const char *name, void **function, int version, unsigned long flags, int *outcome)) \
@@ -143,6 +119,7 @@ enum { DRV_EVERYDAY_CONSTANTS(DRV_DECLARE_CONSTANT) };
     X(memory_alloc_pitch, cuMemAllocPitch_v2, 12000, \
       (drv_address *address, size_t *pitch, size_t row_bytes, size_t rows, \
        unsigned element_size)) \
+    X(ipc_export, cuIpcGetMemHandle, 12000, (void *handle, drv_address address)) \
     X(host_alloc_default, cuMemAllocHost_v2, 12000, (void **ptr, size_t size)) \
     X(prefetch_v2, cuMemPrefetchAsync_v2, 12020, \
       (drv_address address, size_t size, drv_location location, unsigned flags, \

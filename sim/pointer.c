@@ -100,6 +100,17 @@ drv_result cuMemGetAddressRange_v2(drv_address *base, size_t *size, drv_address 
     return DRV_SUCCESS;
 }
 
+/* No other process can open the handle: it only tells allocations apart. */
+drv_result cuIpcGetMemHandle(void *handle, drv_address address) {
+    ENTER(cuIpcGetMemHandle);
+    enum { HANDLE_BYTES = 64 };
+    const sim_region *memory = memory_at(address);
+    REQUIRE(handle && memory && memory->kind == REGION_PLAIN);
+    memset(handle, 0, HANDLE_BYTES);
+    memcpy(handle, &memory->buffer_id, sizeof memory->buffer_id);
+    return DRV_SUCCESS;
+}
+
 drv_result cuMemHostGetDevicePointer_v2(drv_address *address, void *ptr, unsigned flags) {
     ENTER(cuMemHostGetDevicePointer_v2);
     const pointer_facts facts = facts_about((uintptr_t)ptr);

@@ -8,11 +8,6 @@
 
 #include <stdlib.h>
 
-/* Below these, the driver's own handling of pageable memory is quicker. */
-#define LEAST_STAGED_UP (192 * KIB)
-#define LEAST_STAGED_DOWN (384 * KIB)
-#define LEAST_STAGED_ROWS (8 * KIB)
-
 #define RELAY_BYTES (64 * MIB)
 
 enum { MANY_THREADS = 10, MANY_ROWS = 16 };
@@ -82,7 +77,7 @@ static cairn_status move_through_ring(const transfer *t, ring *r, channel way) {
     return pipeline_run(&work, r, way);
 }
 
-static bool is_worth_staging(const transfer *t) {
+bool route_is_worth_staging(const transfer *t) {
     if (device_side(t)->place.is_doubtful) {
         return false;
     }
@@ -97,7 +92,7 @@ static bool is_worth_staging(const transfer *t) {
 /* Between pageable memory and a device's. Complete on return. */
 static cairn_status move_pageable(channel way, const void *user) {
     const transfer *t = user;
-    const bool is_staged = transfer_has_row_starts(t) || is_worth_staging(t);
+    const bool is_staged = transfer_has_row_starts(t) || route_is_worth_staging(t);
     ring *r = is_staged ? ring_take(way.context) : NULL;
     if (r || (is_staged && !transfer_is_flat(t)) || transfer_has_row_starts(t)) {
         return move_through_ring(t, r, way);
@@ -119,13 +114,13 @@ static cairn_status status_if_taken(errand *e, drv_result result) {
 static cairn_status route_pageable(errand *e, const transfer *t) {
     /* The driver would read the source at once, and a ring is not to be held through a long wait.
      */
-    if (place_is_host(t->src.place) || transfer_has_row_starts(t) || is_worth_staging(t)) {
+    if (place_is_host(t->src.place) || transfer_has_row_starts(t) || route_is_worth_staging(t)) {
         TRY(errand_drain(e));
     }
     const int device = device_for(e, device_side(t));
     /* The driver is done with such a source when it returns, so the bus need not be waited for. */
     if (place_is_host(t->src.place) && transfer_is_flat(t) && !transfer_has_row_starts(t) &&
-        !is_worth_staging(t) && device == e->call.context->device) {
+        !route_is_worth_staging(t) && device == e->call.context->device) {
         const cairn_status status = status_if_taken(e, driver_move(t, e->stream, device));
         if (status != ROUTE_DECLINED) {
             return status;

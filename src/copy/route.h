@@ -4,6 +4,14 @@
 
 #include "copy/errand.h"
 
+/* Below these, the driver's own handling of pageable memory is quicker. */
+#define LEAST_STAGED_UP (192 * KIB)
+#define LEAST_STAGED_DOWN (384 * KIB)
+#define LEAST_STAGED_ROWS (8 * KIB)
+
+/* For a simplified and placed transfer between pageable memory and a device's. */
+bool route_is_worth_staging(const transfer *t);
+
 /* The transfer is simplified, placed and admitted. A side of row starts is host memory. */
 cairn_status route(errand *e, const transfer *t);
 

@@ -22,6 +22,7 @@ typedef void (*drv_host_function)(void *user);
     X(DRV_SUCCESS, CUDA_SUCCESS, 0)                                                                \
     X(DRV_INVALID_VALUE, CUDA_ERROR_INVALID_VALUE, 1)                                              \
     X(DRV_OUT_OF_MEMORY, CUDA_ERROR_OUT_OF_MEMORY, 2)                                              \
+    X(DRV_NOT_INITIALIZED, CUDA_ERROR_NOT_INITIALIZED, 3)                                          \
     X(DRV_DEINITIALIZED, CUDA_ERROR_DEINITIALIZED, 4)                                              \
     X(DRV_NO_DEVICE, CUDA_ERROR_NO_DEVICE, 100)                                                    \
     X(DRV_INVALID_DEVICE, CUDA_ERROR_INVALID_DEVICE, 101)                                          \
@@ -47,6 +48,7 @@ typedef void (*drv_host_function)(void *user);
       CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM, 91)                             \
     X(DRV_ATTRIBUTE_VIRTUAL_MEMORY, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 102)  \
     X(DRV_ATTRIBUTE_NUMA_NODE, CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID, 134)                              \
+    X(DRV_POINTER_CONTEXT, CU_POINTER_ATTRIBUTE_CONTEXT, 1)                                        \
     X(DRV_POINTER_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                                \
     X(DRV_POINTER_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, 3)                          \
     X(DRV_POINTER_BUFFER_ID, CU_POINTER_ATTRIBUTE_BUFFER_ID, 7)                                    \
@@ -80,6 +82,7 @@ typedef void (*drv_host_function)(void *user);
     X(DRV_ADVISE_NO_ACCESSED_BY, CU_MEM_ADVISE_UNSET_ACCESSED_BY, 6)                               \
     X(DRV_LOCATION_DEVICE, CU_MEM_LOCATION_TYPE_DEVICE, 1)                                         \
     X(DRV_ACCESS_READ_WRITE, CU_MEM_ACCESS_FLAGS_PROT_READWRITE, 3)                                \
+    X(DRV_LOOKUP_PER_THREAD, CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM, 2)                     \
     X(DRV_GRANULARITY_MINIMUM, CU_MEM_ALLOC_GRANULARITY_MINIMUM, 0)
 
 #define DRV_DECLARE_CONSTANT(name, theirs, value) name = (value),
@@ -104,6 +107,27 @@ typedef struct drv_access {
 } drv_access;
 
 /* A side of type DRV_MEMORY_TYPE_HOST has its address in `host`; the others, in `device`. */
+typedef struct drv_copy_2d {
+    size_t src_x;
+    size_t src_y;
+    int src_type;
+    const void *src_host;
+    drv_address src_device;
+    void *src_array;
+    size_t src_pitch;
+
+    size_t dst_x;
+    size_t dst_y;
+    int dst_type;
+    void *dst_host;
+    drv_address dst_device;
+    void *dst_array;
+    size_t dst_pitch;
+
+    size_t row_bytes;
+    size_t rows;
+} drv_copy_2d;
+
 /* `src_rows` and `dst_rows` are the rows from one slice of the whole volume to the next. */
 typedef struct drv_copy_3d {
     size_t src_x;

@@ -11,6 +11,11 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(context *) living;
 static context *graveyard;
 static _Atomic(context *) primaries[MAX_DEVICES];
+static atomic_bool holds_no_references;
+
+void context_hold_no_references(void) {
+    holds_no_references = true;
+}
 
 context *context_first(void) {
     return LOAD_ACQUIRE(living);
@@ -68,7 +73,7 @@ static drv_result retain_if_primary(const context *ctx, bool *primary) {
         result = driver.primary_retain(&handle, ctx->device);
     }
     *primary = result == DRV_SUCCESS && handle == ctx->handle;
-    if (result == DRV_SUCCESS && active && !*primary) {
+    if (result == DRV_SUCCESS && active && (!*primary || holds_no_references)) {
         driver.primary_release(ctx->device);
     }
     return result;

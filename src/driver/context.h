@@ -25,8 +25,14 @@ typedef struct context {
     unsigned event_count;
     drv_event events[SPARE_EVENTS];
 
+    _Atomic(struct home *) home; /* what the drop-in keeps for it */
+
     struct context *next_dead;
 } context;
+
+/* From now on records hold no reference to a primary context, so that the program's last release
+ * still ends it. For the drop-in, which sees each release. */
+void context_hold_no_references(void);
 
 /* DRV_SUCCESS if it lives, DRV_CONTEXT_DESTROYED if not, or an error that leaves it unknown. */
 drv_result context_probe(context *ctx);

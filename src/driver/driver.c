@@ -64,7 +64,7 @@ static cairn_status find_functions(int version) {
 
     for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
         const bool expected = functions[i].since <= version;
-        void *address = expected ? dlsym(driver.library, functions[i].symbol) : NULL;
+        void *address = expected ? library_find(driver.library, functions[i].symbol) : NULL;
         if (expected && !address) {
             return FAIL(CAIRN_NO_DRIVER,
                         "the CUDA driver lacks %s. Install an NVIDIA driver for CUDA 12 or later",

@@ -15,6 +15,11 @@ bool library_is_simulated(void *library) {
     return dlsym(library, "cairn_sim_get_counts") != NULL;
 }
 
+void *library_find(void *library, const char *name) {
+    void *(*find_unhooked)(void *library, const char *name) = dlsym(RTLD_DEFAULT, "cairn_run_find");
+    return find_unhooked ? find_unhooked(library, name) : dlsym(library, name);
+}
+
 static void *open_in(const char *folder, const char *below) {
     char path[PATH_MAX];
     const int length = snprintf(path, sizeof path, "%s%s/" DRIVER_FILE, folder, below);

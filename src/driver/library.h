@@ -8,4 +8,7 @@ cairn_status library_open(bool simulated, void **library);
 
 bool library_is_simulated(void *library);
 
+/* The driver's own function. Under `cairn run`, dlsym would give a hook. */
+void *library_find(void *library, const char *name);
+
 #endif
