@@ -31,7 +31,7 @@ if(CAIRN_SANITIZE)
   add_link_options(-fsanitize=${CAIRN_SANITIZE})
 endif()
 
-foreach(part src sim cli)
+foreach(part src sim preload cli)
   add_subdirectory(${part})
 endforeach()
 add_library(cairn::cairn ALIAS cairn)

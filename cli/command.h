@@ -7,15 +7,21 @@
 typedef enum exit_status {
     EXIT_DONE = 0,
     EXIT_DOES_NOT_FIT = 1,
-    EXIT_BAD_INPUT = 2, /* a file, an argument or a setting */
-    EXIT_TROUBLE = 3    /* the driver, the host's memory, or the output */
+    EXIT_BAD_INPUT = 2,    /* a file, an argument or a setting */
+    EXIT_TROUBLE = 3,      /* the driver, the host's memory, or the output */
+    EXIT_CANNOT_RUN = 126, /* this and the next as from a shell */
+    EXIT_NOT_FOUND = 127
 } exit_status;
 
 /* argv[0] is the subcommand's name. */
 exit_status info_command(int argc, char **argv);
 exit_status replay_command(int argc, char **argv);
+exit_status run_command(int argc, char **argv);
 
 exit_status print_help(void);
+
+/* The value of --limit. Complains if it is bad. */
+exit_status parse_limit(size_t *limit, const char *text);
 
 /* Prints one line on standard error, and returns `status`. */
 __attribute__((format(printf, 2, 3))) exit_status complain(exit_status status, const char *format,

@@ -8,6 +8,7 @@
 static const char help[] =
     "usage: cairn info\n"
     "       cairn replay [--scale N] [--limit SIZE] [--json] FILE\n"
+    "       cairn run [--stats] [--limit SIZE] [--no-zero] PROGRAM [ARGUMENT...]\n"
     "       cairn --help | --version\n"
     "\n"
     "info    Shows the driver, the devices and what they support.\n"
@@ -17,6 +18,11 @@ static const char help[] =
     "          --scale N     multiply every size by N\n"
     "          --limit SIZE  hold at most this much, such as 8GiB\n"
     "          --json        print one JSON object\n"
+    "run     Runs an unchanged CUDA program with its allocations cached and its large pageable\n"
+    "        copies staged by several threads. The exit status is the program's.\n"
+    "          --stats       at exit, print what was served and copied\n"
+    "          --limit SIZE  let the program allocate at most this much on each device\n"
+    "          --no-zero     do not clear memory before it is reused\n"
     "\n"
     "Settings: CAIRN_DRIVER=sim (no GPU needed), CAIRN_LIMIT=SIZE, CAIRN_BACKING=plain.\n"
     "Exit status: 0 done, 1 the trace does not fit, 2 a bad file, argument or setting,\n"
@@ -42,6 +48,14 @@ exit_status complain_of_library(cairn_status status) {
                     cairn_last_error());
 }
 
+exit_status parse_limit(size_t *limit, const char *text) {
+    if (cairn_parse_size(limit, text) != CAIRN_OK || *limit == 0) {
+        return complain(EXIT_BAD_INPUT,
+                        "--limit '%s' is not a size above 0, such as 4096, 512MiB or 1.5GB", text);
+    }
+    return EXIT_DONE;
+}
+
 static exit_status run(int argc, char **argv) {
     if (argc < 2) {
         fputs(help, stderr);
@@ -53,6 +67,9 @@ static exit_status run(int argc, char **argv) {
     }
     if (strcmp(command, "replay") == 0) {
         return replay_command(argc - 1, argv + 1);
+    }
+    if (strcmp(command, "run") == 0) {
+        return run_command(argc - 1, argv + 1);
     }
     if (strcmp(command, "--help") == 0 || strcmp(command, "-h") == 0) {
         return print_help();

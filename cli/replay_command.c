@@ -42,10 +42,8 @@ static exit_status parse_arguments(request *r, int argc, char **argv) {
             }
             break;
         case 'l':
-            if (cairn_parse_size(&r->limit, optarg) != CAIRN_OK || r->limit == 0) {
-                return complain(EXIT_BAD_INPUT,
-                                "--limit '%s' is not a size above 0, such as 4096, 512MiB or 1.5GB",
-                                optarg);
+            if (parse_limit(&r->limit, optarg) != EXIT_DONE) {
+                return EXIT_BAD_INPUT;
             }
             break;
         case 'j':

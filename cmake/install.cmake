@@ -6,6 +6,7 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/cairn)
 set(generated ${PROJECT_BINARY_DIR}/package)
 
 install(TARGETS cairn_command)
+install(TARGETS cairn_run LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/cairn)
 install(TARGETS cairn cairn_static EXPORT cairn)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE)
 

@@ -1,0 +1,129 @@
+#include "preload/budget.h"
+
+#include "base/clock.h"
+#include "host/pin.h"
+#include "preload/gate.h"
+#include "preload/session.h"
+
+#define MOST_IDLE_PINNED (2 * GIB)
+#define ALWAYS_LEFT (512 * MIB)
+
+/* Asking what is left costs more than a small allocation. So it is asked now and then, and when at
+ * least this much has been allocated since and the answer could matter. */
+#define WORTH_LOOKING (32 * MIB)
+
+enum { MICROSECONDS_BETWEEN_LOOKS = 50000, SHARE_OF_DEVICE = 16, SHARE_OF_ROOM = 4 };
+
+typedef struct outlook {
+    atomic_size_t room;  /* free or idle, at the last look */
+    atomic_size_t taken; /* since then */
+    _Atomic uint64_t next_look;
+} outlook;
+
+static outlook outlooks[MAX_DEVICES + 1];
+
+static size_t find_room(int which, const context *ctx) {
+    size_t room = 0;
+    if (which == HOST_DEPOT) {
+        room = pin_room();
+    } else if (context_free_memory(ctx, &room) != CAIRN_OK) {
+        return 0;
+    }
+    return room + depots[which].idle;
+}
+
+static size_t estimate_allowance(int which) {
+    const outlook *o = &outlooks[which];
+    const size_t most =
+        which == HOST_DEPOT ? MOST_IDLE_PINNED : driver.facts[which].total_bytes / SHARE_OF_DEVICE;
+    return size_min(most, size_excess(o->room, o->taken + ALWAYS_LEFT) / SHARE_OF_ROOM);
+}
+
+/* From inside the gate. */
+static size_t allowance(int which, context *ctx, size_t wanted) {
+    outlook *o = &outlooks[which];
+    const uint64_t now = clock_microseconds();
+    const bool is_in_doubt = o->taken >= WORTH_LOOKING && estimate_allowance(which) < wanted;
+    if ((is_in_doubt || now >= o->next_look) && context_probe(ctx) == DRV_SUCCESS) {
+        o->taken = 0;
+        o->room = find_room(which, ctx);
+        o->next_look = now + MICROSECONDS_BETWEEN_LOOKS;
+    }
+    return estimate_allowance(which);
+}
+
+bool budget_admits(const item *it) {
+    if (!gate_try_enter()) {
+        return false;
+    }
+    const bool fits = item_weight(it) <= allowance(it->depot, it->home->context, item_weight(it));
+    gate_leave();
+    return fits;
+}
+
+/* If the driver refuses, the context is past use, and the memory goes when that does. */
+static void release(item *it) {
+    const home *h = it->home;
+    int mode = 0;
+    stock_remove(it);
+    if (driver_relax_capture(&mode) == DRV_SUCCESS) {
+        if (context_enter_if_alive(h->context) == DRV_SUCCESS) {
+            if (it->ticket != TICKET_DIRTY && it->ticket > h->last_passed) {
+                driver.stream_synchronize(h->stream);
+            }
+            if (it->depot == HOST_DEPOT) {
+                driver.host_free((void *)it->place.start);
+            } else {
+                driver.memory_free(it->place.start);
+            }
+            context_leave();
+        }
+        driver_restore_capture(mode);
+    }
+    item_destroy(it);
+}
+
+static bool release_oldest(int which, size_t weight_to_keep) {
+    bool any = false;
+    for (item *it = NULL; (it = stock_take_oldest(which, weight_to_keep)); any = true) {
+        release(it);
+    }
+    return any;
+}
+
+void budget_enforce(int which_depot, context *ctx, size_t taken) {
+    outlooks[which_depot].taken += taken;
+    if (depots[which_depot].idle_weight > 0 && gate_try_enter()) {
+        release_oldest(which_depot, allowance(which_depot, ctx, depots[which_depot].idle_weight));
+        gate_leave();
+    }
+}
+
+bool budget_give_back(int which_depot) {
+    gate_enter_despite_captures();
+    const bool any = release_oldest(which_depot, 0);
+    gate_leave();
+    outlooks[which_depot].next_look = 0;
+    return any;
+}
+
+void budget_complete_free(uintptr_t address) {
+    item *it = session_is_on() ? stock_take_idle_at(address) : NULL;
+    if (it) {
+        gate_enter_despite_captures();
+        release(it);
+        gate_leave();
+    }
+}
+
+void budget_correct(int device, size_t *free_bytes, size_t *total_bytes) {
+    const depot *d = &depots[device];
+    const size_t limit = driver.settings.limit;
+    if (free_bytes) {
+        const size_t live = size_excess(d->held, d->idle);
+        *free_bytes = size_min(*free_bytes + d->idle_taken, size_excess(limit, live));
+    }
+    if (total_bytes) {
+        *total_bytes = size_min(*total_bytes, limit);
+    }
+}

@@ -1,0 +1,26 @@
+/* How much may be idle, and giving the rest back. The allowance follows the memory that is left, so
+ * that allocations which we cannot see find room. Giving back waits for the block's context, as
+ * the free that it completes would have. None of this may be called from inside the gate. */
+#ifndef CAIRN_PRELOAD_BUDGET_H
+#define CAIRN_PRELOAD_BUDGET_H
+
+#include "preload/stock.h"
+
+/* Whether the item, in hand, is worth keeping at all. */
+bool budget_admits(const item *it);
+
+/* Gives back what is over the allowance, after `taken` bytes were allocated. The
+ * context is one on that device. */
+void budget_enforce(int which_depot, context *ctx, size_t taken);
+
+/* Gives back all that is idle there. False if there was nothing. */
+bool budget_give_back(int which_depot);
+
+/* If the address is in a block that the program has freed, frees it in fact. The call that named it
+ * then gets the driver's own answer. */
+void budget_complete_free(uintptr_t address);
+
+/* Corrects the driver's figures for what is idle, and for the limit. */
+void budget_correct(int device, size_t *free_bytes, size_t *total_bytes);
+
+#endif

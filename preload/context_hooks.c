@@ -1,0 +1,97 @@
+/* The hooks that follow contexts: their peers, their ends, and the captures in them. */
+#include "preload/gate.h"
+#include "preload/lookup.h"
+#include "preload/session.h"
+#include "preload/stock.h"
+
+/* Taking the access away is not followed: a free then waits for more than it must. */
+drv_result cuCtxEnablePeerAccess(drv_context peer, unsigned flags) {
+    const drv_result result = FORWARD(cuCtxEnablePeerAccess, peer, flags);
+    const home *user = result == DRV_SUCCESS ? home_current() : NULL;
+    if (user && driver.context_push(peer) == DRV_SUCCESS) {
+        home *owner = home_current();
+        context_leave();
+        if (owner) {
+            owner->peers |= (uint64_t)1 << user->context->device;
+        }
+    }
+    return result;
+}
+
+/* ---- Endings. The driver frees a context's memory, idle or not, so only our records remain ----
+ */
+
+static drv_result after_ending(drv_result result) {
+    bool any_ended = false;
+    for (context *ctx = session_is_on() ? context_first() : NULL; ctx; ctx = ctx->next) {
+        any_ended |= !ctx->dead && context_probe(ctx) == DRV_CONTEXT_DESTROYED;
+    }
+    if (any_ended) {
+        stock_drop_the_dead();
+    }
+    gate_open(CLOSED_FOR_ENDING);
+    return result;
+}
+
+#define ENDING_HOOK(name, type, argument)                                                          \
+    drv_result name(type argument) {                                                               \
+        gate_close(CLOSED_FOR_ENDING);                                                             \
+        return after_ending(FORWARD(name, argument));                                              \
+    }
+
+ENDING_HOOK(cuCtxDestroy_v2, drv_context, handle)
+ENDING_HOOK(cuDevicePrimaryCtxRelease, int, device)
+ENDING_HOOK(cuDevicePrimaryCtxRelease_v2, int, device)
+ENDING_HOOK(cuDevicePrimaryCtxReset, int, device)
+ENDING_HOOK(cuDevicePrimaryCtxReset_v2, int, device)
+
+/* ---- Captures. One that is never ended leaves the gate closed, which costs only speed ---- */
+
+static drv_result after_beginning(drv_result result) {
+    if (result != DRV_SUCCESS) {
+        gate_open(CLOSED_FOR_CAPTURE);
+    }
+    return result;
+}
+
+typedef drv_result capture_ender(drv_stream stream, drv_graph *graph);
+
+/* The call's result does not tell: it ends a ruined capture with an error. */
+static drv_result end_capture(capture_ender *end, drv_stream stream, drv_stream meant,
+                              drv_graph *graph) {
+    if (!end) {
+        return DRV_NOT_INITIALIZED;
+    }
+    int status = DRV_CAPTURE_NONE;
+    const bool was_open = session_start() &&
+                          driver.stream_is_capturing(meant, &status) == DRV_SUCCESS &&
+                          status != DRV_CAPTURE_NONE;
+    const drv_result result = end(stream, graph);
+    if (was_open && driver.stream_is_capturing(meant, &status) == DRV_SUCCESS &&
+        status == DRV_CAPTURE_NONE) {
+        gate_open(CLOSED_FOR_CAPTURE);
+    }
+    return result;
+}
+
+#define BEGIN_CAPTURE(...) (gate_close(CLOSED_FOR_CAPTURE), after_beginning(FORWARD(__VA_ARGS__)))
+
+#define CAPTURE_HOOKS(suffix, meant)                                                               \
+    drv_result cuStreamBeginCapture##suffix(drv_stream stream) {                                   \
+        return BEGIN_CAPTURE(cuStreamBeginCapture##suffix, stream);                                \
+    }                                                                                              \
+    drv_result cuStreamBeginCapture_v2##suffix(drv_stream stream, int mode) {                      \
+        return BEGIN_CAPTURE(cuStreamBeginCapture_v2##suffix, stream, mode);                       \
+    }                                                                                              \
+    drv_result cuStreamBeginCaptureToGraph##suffix(drv_stream stream, drv_graph graph,             \
+                                                   const drv_graph_node *dependencies,             \
+                                                   const void *edges, size_t count, int mode) {    \
+        return BEGIN_CAPTURE(cuStreamBeginCaptureToGraph##suffix, stream, graph, dependencies,     \
+                             edges, count, mode);                                                  \
+    }                                                                                              \
+    drv_result cuStreamEndCapture##suffix(drv_stream stream, drv_graph *graph) {                   \
+        return end_capture(lookup_real(HOOK_cuStreamEndCapture##suffix), stream, meant, graph);    \
+    }
+
+CAPTURE_HOOKS(, stream)
+CAPTURE_HOOKS(_ptsz, per_thread(stream))
