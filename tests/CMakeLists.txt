@@ -32,6 +32,6 @@ function(cairn_add_test name)
 endfunction()
 
 foreach(suite unit driver sim pool host copy heap containers deep model cli examples
-              cpp fortran openacc mex install)
+              cpp fortran openacc mex run install)
   add_subdirectory(${suite})
 endforeach()

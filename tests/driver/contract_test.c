@@ -8,4 +8,5 @@ RUN_TESTS(TEST(streams_order_work), TEST(streams_have_lasting_ids),
           TEST(read_only_registration), TEST(managed_memory), TEST(pointers_of_every_kind),
           TEST(primary_context_reset), TEST(context_destruction), TEST(capture_forbids_waiting),
           TEST(relaxed_mode_lifts_the_ban), TEST(capture_spans_streams),
-          TEST(user_objects_outlive_launches))
+          TEST(user_objects_outlive_launches), TEST(the_resolver_tells_forms_apart),
+          TEST(blocks_can_be_kept_whole))

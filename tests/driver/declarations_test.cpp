@@ -1,6 +1,7 @@
 // Compares our declarations of the driver with NVIDIA's header. It is C++ only because templates
 // can take a signature apart.
 #include "check.h"
+#include "preload/api.h"
 #include "sim/api.h"
 
 // Makes the header declare every exported form of a function under its own name.
@@ -42,6 +43,12 @@ WE_WRITE(CUexecAffinityParam, void);
 WE_WRITE(CUctxCreateParams, void);
 WE_WRITE(CUgraphEdgeData, void);
 WE_WRITE(CUgreenCtx_st, void);
+WE_WRITE(CUipcMemHandle, void);
+WE_WRITE(CUmemPoolHandle_st, void);
+WE_WRITE(CUarray_st, void);
+WE_WRITE(CUmipmappedArray_st, void);
+WE_WRITE(CUDA_ARRAY_DESCRIPTOR, void);
+WE_WRITE(CUDA_ARRAY3D_DESCRIPTOR, void);
 
 template <class Theirs, class Ours> constexpr bool matches = std::is_same_v<ours<Theirs>, Ours>;
 
@@ -125,6 +132,13 @@ void names_and_signatures() {
     DRV_PER_THREAD_FORMS(CHECK_FORM)
 }
 
+void hook_signatures() {
+#define CHECK_HOOK(exported, version, parameters) CHECK_SIGNATURE(exported, parameters)
+#define CHECK_HOOKS(exported, version, parameters, suffix)                                         \
+    CHECK_SIGNATURE(exported, parameters) CHECK_SIGNATURE(exported##suffix, parameters)
+    HOOKS(CHECK_HOOK, CHECK_HOOKS)
+}
+
 void a_wrong_signature_is_noticed() {
     CHECK((matches<decltype(cuMemAlloc_v2), drv_result(drv_address *, size_t)>));
     CHECK(!(matches<decltype(cuMemAlloc_v2), drv_result(drv_address *, unsigned)>));
@@ -141,6 +155,7 @@ void first_versions() {
     CHECK((std::is_same_v<PFN_##name##_v##version, decltype(&name##suffix)>))
     CHECK_SINCE(cuCtxGetId, , 12000);
     CHECK_SINCE(cuStreamGetId, , 12000);
+    CHECK_SINCE(cuGetProcAddress, , 11030);
     CHECK_SINCE(cuGetProcAddress, _v2, 12000);
     CHECK_SINCE(cuCtxCreate, _v3, 11040);
     CHECK_SINCE(cuMemAdvise, _v2, 12020);
@@ -157,4 +172,4 @@ void first_versions() {
 } // namespace
 
 RUN_TESTS(TEST(constants), TEST(layouts), TEST(copy_layouts), TEST(names_and_signatures),
-          TEST(a_wrong_signature_is_noticed), TEST(first_versions))
+          TEST(hook_signatures), TEST(a_wrong_signature_is_noticed), TEST(first_versions))

@@ -139,9 +139,14 @@ drv_event create_event(void) {
 }
 
 /* The fill also has a real driver load its kernel for fills, which it may not do behind a gate. */
+drv_address create_block(size_t size) {
+    drv_address block = 0;
+    MUST(cu.memory_alloc(&block, size));
+    return block;
+}
+
 drv_address create_buffer(size_t size) {
-    drv_address buffer = 0;
-    MUST(cu.memory_alloc(&buffer, size));
+    const drv_address buffer = create_block(size);
     MUST(cu.fill32(buffer, 0, size / sizeof(unsigned)));
     MUST(cu.stream_synchronize(NULL));
     return buffer;

@@ -73,7 +73,8 @@ void settle(void);
 
 drv_stream create_stream(unsigned flags);
 drv_event create_event(void);
-drv_address create_buffer(size_t size);
+drv_address create_block(size_t size);  /* as the driver gives it */
+drv_address create_buffer(size_t size); /* filled with zeros */
 void *create_pinned(size_t size);
 void *create_managed(size_t size);
 

@@ -38,4 +38,8 @@ void relaxed_mode_lifts_the_ban(void);
 void capture_spans_streams(void);
 void user_objects_outlive_launches(void);
 
+/* drop_in_rules.c */
+void the_resolver_tells_forms_apart(void);
+void blocks_can_be_kept_whole(void);
+
 #endif
