@@ -59,7 +59,7 @@ function(report_missing reason)
   endforeach()
 endfunction()
 
-foreach(family pool heap host containers deep openacc driver)
+foreach(family pool heap host containers deep openacc run driver)
   add_subdirectory(${family} EXCLUDE_FROM_ALL)
 endforeach()
 
