@@ -24,8 +24,9 @@ endfunction()
 function(cairn_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "GPU" "" "COMMAND;LABELS")
   add_test(NAME ${name} COMMAND ${test_COMMAND})
-  set_tests_properties(${name} PROPERTIES
-    ENVIRONMENT CAIRN_DRIVER=sim SKIP_RETURN_CODE 77 TIMEOUT 600 LABELS "${test_LABELS}")
+  # ThreadSanitizer would otherwise sleep for a second as each test's process ends.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "CAIRN_DRIVER=sim;TSAN_OPTIONS=atexit_sleep_ms=0"
+    SKIP_RETURN_CODE 77 TIMEOUT 600 LABELS "${test_LABELS}")
   if(test_GPU)
     cairn_add_gpu_test(${name} ${test_COMMAND})
   endif()

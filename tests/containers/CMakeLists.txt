@@ -17,8 +17,6 @@ function(add_container_test name)
   target_link_libraries(${program} PRIVATE test_containers ${test_LINK})
   add_dependencies(${program} cairn_sim)
   cairn_add_test(containers.${name} COMMAND ${program} ${gpu} LABELS ${test_LABELS})
-  # ThreadSanitizer would otherwise sleep for a second as each test's process ends.
-  set_property(TEST containers.${name} APPEND PROPERTY ENVIRONMENT TSAN_OPTIONS=atexit_sleep_ms=0)
   if(test_PLAIN)
     cairn_add_test(containers.${name}.plain
       COMMAND ${CMAKE_COMMAND} -E env CAIRN_BACKING=plain $<TARGET_FILE:${program}>)

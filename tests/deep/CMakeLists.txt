@@ -18,8 +18,6 @@ function(add_deep_test name)
   target_link_libraries(deep_${name}_test PRIVATE test_deep_samples ${test_LINK})
   add_dependencies(deep_${name}_test cairn_sim)
   cairn_add_test(deep.${name} COMMAND deep_${name}_test ${gpu} LABELS ${test_LABELS})
-  # ThreadSanitizer would otherwise sleep for a second as each test's process ends.
-  set_property(TEST deep.${name} APPEND PROPERTY ENVIRONMENT TSAN_OPTIONS=atexit_sleep_ms=0)
 endfunction()
 
 set(counted cairn_static cairn_sim test_host_memory)

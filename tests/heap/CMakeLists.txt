@@ -13,8 +13,6 @@ function(add_heap_test name)
   target_link_libraries(heap_${name}_test PRIVATE test_heaps ${test_LINK})
   add_dependencies(heap_${name}_test cairn_sim)
   cairn_add_test(heap.${name} COMMAND heap_${name}_test LABELS ${test_LABELS})
-  # ThreadSanitizer would otherwise sleep for a second as each test's process ends.
-  set_property(TEST heap.${name} APPEND PROPERTY ENVIRONMENT TSAN_OPTIONS=atexit_sleep_ms=0)
 endfunction()
 
 add_heap_test(blocks)

@@ -18,8 +18,6 @@ function(add_buffer_test suite name)
   add_dependencies(${program} cairn_sim)
 
   cairn_add_test(${suite}.${name} COMMAND ${program} ${gpu} LABELS ${test_LABELS})
-  # ThreadSanitizer would otherwise sleep for a second as each test's process ends.
-  set_property(TEST ${suite}.${name} APPEND PROPERTY ENVIRONMENT TSAN_OPTIONS=atexit_sleep_ms=0)
   if(test_OLD_DRIVER)
     cairn_add_test(${suite}.${name}.old_driver COMMAND ${CMAKE_COMMAND} -E env
       CAIRN_SIM_VERSION=12000 CAIRN_SIM_SAME_REGISTERED_ADDRESS=0 $<TARGET_FILE:${program}>)
