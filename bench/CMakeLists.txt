@@ -59,6 +59,19 @@ function(report_missing reason)
   endforeach()
 endfunction()
 
+macro(use_nvcc_for_benchmarks)
+  # These two are for host compilers. nvcc optimises kernels fully whatever the build type.
+  get_directory_property(options COMPILE_OPTIONS)
+  list(REMOVE_ITEM options -O3 -g1)
+  set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}")
+
+  # Built away from the GPU, the program still has code made for the card of the published figures.
+  set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90-real)
+  if(cairn_native_architectures)
+    set(CMAKE_CUDA_ARCHITECTURES ${cairn_native_architectures})
+  endif()
+endmacro()
+
 foreach(family pool heap host containers deep openacc run driver)
   add_subdirectory(${family} EXCLUDE_FROM_ALL)
 endforeach()

@@ -1,5 +1,6 @@
 // Deep copies, beside flattening by hand. Copies are checked, outside the time.
 #include "flatten.hpp"
+#include "harness/checks.hpp"
 #include "harness/gpu.hpp"
 #include "harness/worker.hpp"
 
@@ -29,18 +30,6 @@ constexpr Rounds thrice{.least = 3, .most = 3, .seconds = 0};
 constexpr Rounds five_times{.least = 5, .most = 5, .seconds = 0};
 
 bool is_cairn = false;
-
-void check(cairn_status status) {
-    if (status != CAIRN_OK) {
-        throw std::runtime_error(cairn_last_error());
-    }
-}
-
-void check(cudaError_t error) {
-    if (error != cudaSuccess) {
-        throw std::runtime_error(cudaGetErrorString(error));
-    }
-}
 
 template <class Work> double milliseconds_of(const Work &work) {
     return 1e3 * time_of(work).count();

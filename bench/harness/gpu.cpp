@@ -1,5 +1,7 @@
 #include "harness/gpu.hpp"
 
+#include "harness/checks.hpp"
+
 #include <cairn.h>
 
 #include <array>
@@ -9,12 +11,6 @@ namespace bench::gpu {
 namespace {
 
 CUcontext primary_context;
-
-void check(cairn_status status) {
-    if (status != CAIRN_OK) {
-        throw std::runtime_error(cairn_last_error());
-    }
-}
 
 } // namespace
 

@@ -1,7 +1,7 @@
 #include "host/blocks.hpp"
 
+#include "harness/checks.hpp"
 #include "harness/gpu.hpp"
-#include "pool/subjects/runtime_check.hpp"
 
 #include <unistd.h>
 
@@ -13,7 +13,7 @@ namespace {
 
 cudaMemoryType type_of(const void *ptr) {
     cudaPointerAttributes attributes{};
-    subject::check(cudaPointerGetAttributes(&attributes, ptr));
+    check(cudaPointerGetAttributes(&attributes, ptr));
     return attributes.type;
 }
 

@@ -1,4 +1,5 @@
 // cairn, through the public calls of the shared library.
+#include "harness/checks.hpp"
 #include "harness/worker.hpp"
 #include "host/calls.hpp"
 
@@ -6,12 +7,6 @@
 
 namespace bench {
 namespace {
-
-void check(cairn_status status) {
-    if (status != CAIRN_OK) [[unlikely]] {
-        throw std::runtime_error(cairn_last_error());
-    }
-}
 
 void run_copy(const Copy &copy) {
     const auto &[to, from, extent, stream] = copy;

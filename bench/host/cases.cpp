@@ -4,10 +4,10 @@
 //   cuda      the runtime's call for the same job, on the same kind of memory
 //   pinned    cudaMemcpy with pinned memory in place of pageable: the speed of the bus
 //   flatten   memcpy between the rows and one pinned buffer, and cudaMemcpy of that
+#include "harness/checks.hpp"
 #include "harness/gpu.hpp"
 #include "host/blocks.hpp"
 #include "host/copies.hpp"
-#include "pool/subjects/runtime_check.hpp"
 
 #include <cairn.h>
 #include <sched.h>
@@ -269,7 +269,7 @@ std::vector<Case> family_cases(std::string_view subject) {
 
 void start_family(std::string_view subject) {
     subject_calls = subject == "cairn" ? &cairn_calls : &cuda_calls;
-    subject::check(cudaFree(nullptr)); // starts the runtime
+    check(cudaFree(nullptr)); // starts the runtime
 }
 
 } // namespace bench

@@ -1,13 +1,11 @@
 // The CUDA runtime at its best: it is told each direction, and waits only where it has to.
+#include "harness/checks.hpp"
 #include "host/calls.hpp"
-#include "pool/subjects/runtime_check.hpp"
 
 #include <cstring>
 
 namespace bench {
 namespace {
-
-using subject::check;
 
 cudaMemcpyKind direction_of(const Copy &copy) {
     if (copy.from.kind == Kind::device) {

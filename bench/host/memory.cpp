@@ -1,6 +1,6 @@
 #include "host/memory.hpp"
 
-#include "pool/subjects/runtime_check.hpp"
+#include "harness/checks.hpp"
 
 #include <cstdlib>
 #include <cstring>
@@ -11,11 +11,11 @@ namespace bench {
 Memory allocate(Kind kind, size_t size) {
     void *ptr = nullptr;
     if (kind == Kind::device) {
-        subject::check(cudaMalloc(&ptr, size));
+        check(cudaMalloc(&ptr, size));
         return {static_cast<std::byte *>(ptr), cudaFree};
     }
     if (kind == Kind::pinned) {
-        subject::check(cudaHostAlloc(&ptr, size, cudaHostAllocDefault));
+        check(cudaHostAlloc(&ptr, size, cudaHostAllocDefault));
         return {static_cast<std::byte *>(ptr), cudaFreeHost};
     }
     ptr = std::malloc(size);

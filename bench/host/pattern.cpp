@@ -1,6 +1,6 @@
 #include "host/pattern.hpp"
 
-#include "pool/subjects/runtime_check.hpp"
+#include "harness/checks.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -53,9 +53,9 @@ void expect(const void *bytes, size_t size, size_t offset) {
 }
 
 void write_on_device(std::byte *bytes, size_t size) {
-    subject::check(cudaMemcpy(bytes, one_period(), std::min(size, period), cudaMemcpyHostToDevice));
+    check(cudaMemcpy(bytes, one_period(), std::min(size, period), cudaMemcpyHostToDevice));
     for (size_t done = period; done < size; done *= 2) {
-        subject::check(
+        check(
             cudaMemcpy(bytes + done, bytes, std::min(done, size - done), cudaMemcpyDeviceToDevice));
     }
 }

@@ -18,10 +18,7 @@ if(NOT CMAKE_CUDA_COMPILER)
   return()
 endif()
 
-# These two are for host compilers. nvcc optimises kernels fully whatever the build type.
-get_directory_property(options COMPILE_OPTIONS)
-list(REMOVE_ITEM options -O3 -g1)
-set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}")
+use_nvcc_for_benchmarks()
 
 add_bench_program(bench_run cases.cpp launches.cu ../containers/loop.cpp
   ../containers/plain_wrapper.cu ${PROJECT_SOURCE_DIR}/examples/wrapper_loop/wrapper.cu)

@@ -1,6 +1,6 @@
 // cudaMallocAsync, told to keep its idle memory: by default it empties itself at every wait.
+#include "harness/checks.hpp"
 #include "pool/subject.hpp"
-#include "pool/subjects/runtime_check.hpp"
 
 #include <cstdint>
 

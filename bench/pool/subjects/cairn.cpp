@@ -1,23 +1,11 @@
 // cairn's default pool, through the public calls of the shared library.
+#include "harness/checks.hpp"
 #include "harness/worker.hpp"
 #include "pool/subject.hpp"
 
 #include <cairn.h>
 
 namespace bench::subject {
-namespace {
-
-void check(cairn_status status) {
-    if (status == CAIRN_OK) [[likely]] {
-        return;
-    }
-    if (status == CAIRN_OUT_OF_MEMORY) {
-        throw OutOfMemory(cairn_last_error());
-    }
-    throw std::runtime_error(cairn_last_error());
-}
-
-} // namespace
 
 void start(std::string_view /*name*/) {}
 

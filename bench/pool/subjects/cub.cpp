@@ -1,7 +1,7 @@
 // CUB's caching allocator, with bins that double from 256 B to 4 GiB and no cap on the cache. Its
 // defaults would send every block over 2 MiB to cudaMalloc.
+#include "harness/checks.hpp"
 #include "pool/subject.hpp"
-#include "pool/subjects/runtime_check.hpp"
 
 #include <cub/util_allocator.cuh>
 
