@@ -40,7 +40,13 @@ class temporaries {
   public:
     using value_type = char;
 
-    explicit temporaries(stream given) noexcept : on(given) {}
+    explicit temporaries(stream given) : on(given) {
+        if (given == CAIRN_ANY_STREAM) {
+            throw error(
+                CAIRN_BAD_ARGUMENT,
+                "cairn::par: Thrust needs a stream to launch on, which CAIRN_ANY_STREAM is not");
+        }
+    }
 
     [[nodiscard]] char *allocate(size_t size) const {
         return static_cast<char *>(detail::allocate(CAIRN_KIND_DEVICE, size, 1, on));

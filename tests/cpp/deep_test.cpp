@@ -149,7 +149,31 @@ void blocks_for_free_have_no_owner() {
              CAIRN_BAD_ARGUMENT);
 }
 
+struct qualified {
+    int *const one;
+    int *__restrict__ many;
+};
+
+void describe(cairn::fields<qualified> &f) {
+    static int tries;
+    f.pointer(&qualified::one);
+    if (++tries == 1) {
+        throw std::bad_alloc();
+    }
+    f.array(&qualified::many, 2);
+}
+
+void a_description_that_threw_is_made_afresh() {
+    int one = 1;
+    int many[] = {2, 3};
+    const qualified own{&one, many};
+    CHECK(runs_out([&] { cairn::to_device(&own); }));
+    const cairn::deep_copy<qualified> back = cairn::to_host(cairn::to_device(&own).root());
+    CHECK(*back.root()->one == 1 && back.root()->many != many && back.root()->many[1] == 3);
+}
+
 } // namespace
 
 RUN_TESTS(TEST(every_kind_of_member_makes_the_round_trip), TEST(values_are_refreshed_both_ways),
-          TEST(errors_name_the_type_and_the_place), TEST(blocks_for_free_have_no_owner))
+          TEST(errors_name_the_type_and_the_place), TEST(blocks_for_free_have_no_owner),
+          TEST(a_description_that_threw_is_made_afresh))

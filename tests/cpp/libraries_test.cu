@@ -37,6 +37,10 @@ void resources_serve_the_default_pools() {
     check_resource<cairn::managed_resource>(CAIRN_KIND_MANAGED);
 }
 
+void a_policy_needs_a_real_stream() {
+    CHECK_EQ(refusal_of([] { cairn::par(CAIRN_ANY_STREAM); }, "launch on"), CAIRN_BAD_ARGUMENT);
+}
+
 void thrust_takes_containers_and_temporaries_from_the_pool() {
     cudaStream_t stream = nullptr;
     CHECK_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
@@ -60,5 +64,5 @@ void thrust_takes_containers_and_temporaries_from_the_pool() {
 
 } // namespace
 
-RUN_TESTS(TEST(resources_serve_the_default_pools),
+RUN_TESTS(TEST(resources_serve_the_default_pools), TEST(a_policy_needs_a_real_stream),
           TEST(thrust_takes_containers_and_temporaries_from_the_pool))

@@ -57,6 +57,10 @@ void buffers_of_each_kind_own_their_block() {
     check_buffers<CAIRN_KIND_DEVICE>();
     check_buffers<CAIRN_KIND_PINNED>();
     check_buffers<CAIRN_KIND_MANAGED>();
+
+    cairn::pinned_buffer<int> on_host(4);
+    std::iota(on_host.begin(), on_host.end(), 1);
+    CHECK_EQ(std::accumulate(std::cbegin(on_host), std::cend(on_host), 0), 10);
 }
 
 void failures_are_exceptions_that_name_the_cause() {
@@ -70,7 +74,12 @@ void failures_are_exceptions_that_name_the_cause() {
         CHECK(strstr(failure.what(), "limit 4 MiB"));
     }
     CHECK_EQ(small.stats().failures, 1);
-    CHECK(runs_out([] { const cairn::device_buffer<int> overflowing(SIZE_MAX / 4 + 2); }));
+    try {
+        const cairn::device_buffer<int> overflowing(SIZE_MAX / 4 + 2);
+        fail_test(__FILE__, __LINE__, "%zu elements were allocated", overflowing.size());
+    } catch (const cairn::out_of_memory &failure) {
+        CHECK(strstr(failure.what(), "elements of 4 bytes overflows"));
+    }
     CHECK_EQ(refusal_of([&] { const cairn::pinned_buffer<int> wrong(small, 1); }, "another kind"),
              CAIRN_BAD_ARGUMENT);
     cairn::device_buffer<int> three(small, 3);
@@ -129,6 +138,7 @@ void a_registration_lasts_for_its_scope() {
         CHECK(pinned.span().data() == on_device && pinned.span().size() == own.size());
     }
     CHECK_EQ(cairn_get_device_pointer(&on_device, own.data()), CAIRN_BAD_ARGUMENT);
+    CHECK_EQ(cairn::registration(span(own.data(), own.size())).span().size(), own.size());
     const std::vector<int> none;
     CHECK(cairn::registration(none).span().empty());
 }

@@ -129,6 +129,48 @@ void pitched_arrays_are_indexed_by_dimension() {
     CHECK_EQ(refusal_of([&] { plane.read(flat); }, "where 15"), CAIRN_BAD_ARGUMENT);
 }
 
+class metres {
+  public:
+    explicit metres(int given) : value(given) {}
+
+    bool operator==(const metres &other) const {
+        return value == other.value;
+    }
+
+  private:
+    int value;
+};
+
+void elements_need_no_default_constructor() {
+    cairn::vector<metres> vector;
+    cairn::rows<metres> rows(cairn::jagged);
+    vector.push_back(metres(7));
+    rows.push_back(vector.span());
+    CHECK(vector.to_host() == std::vector{metres(7)} && rows.to_host(0) == vector.to_host());
+}
+
+void lists_go_in_and_const_owners_are_read() {
+    cairn::vector<int> vector;
+    cairn::rows<int> rows(2);
+    cairn::array_2d<int> plane(1, 2);
+    vector.append({0, 0});
+    vector.write(1, {1});
+    rows.push_back({0, 20});
+    plane.write({0, 300});
+    const int table[] = {0, 4000};
+    const cairn::once uploaded(table);
+
+    const cairn::span<const int> v = std::as_const(vector).span();
+    const cairn::rows_span<const int> m = std::as_const(rows).span();
+    const cairn::array_view<const int, 2> a = std::as_const(plane).view();
+    const cairn::rows_span<const int> same_m = rows.span();
+    const cairn::array_view<const int, 2> same_a = plane.view();
+    const cairn::span<const int> t = uploaded.span();
+    const cairn::span<int> out = vector.span();
+    launch(1, BODY { out[i] = v[1] + m[0][1] + a[1][0] + t[1] + same_m[0][1] + same_a[1][0]; });
+    CHECK_EQ(vector.to_host()[0], 4641);
+}
+
 struct alignas(64) cell {
     int value;
     cell *next;
@@ -141,6 +183,7 @@ struct counted {
     CAIRN_ANYWHERE ~counted() {
         *lives += 10;
     }
+    static void *operator new(size_t size) = delete;
     counted(const counted &) = delete;
     counted &operator=(const counted &) = delete;
 
@@ -202,5 +245,6 @@ void a_flag_reports_a_table_that_was_uploaded_once() {
 
 RUN_TESTS(TEST(a_vector_grows_from_both_sides), TEST(a_refused_push_throws_at_the_next_call),
           TEST(rows_are_indexed_twice), TEST(pitched_arrays_are_indexed_by_dimension),
+          TEST(elements_need_no_default_constructor), TEST(lists_go_in_and_const_owners_are_read),
           TEST(heaps_and_arenas_give_typed_memory),
           TEST(a_flag_reports_a_table_that_was_uploaded_once))

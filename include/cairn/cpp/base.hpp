@@ -92,7 +92,12 @@ template <class T> constexpr size_t element_size() {
 
 template <class T> size_t bytes_of(size_t count) {
     if (count > PTRDIFF_MAX / sizeof(T)) {
-        throw std::bad_array_new_length();
+        char message[128];
+        std::snprintf(
+            message, sizeof message,
+            "cairn: the size of %zu elements of %zu bytes overflows. Is the count negative?", count,
+            sizeof(T));
+        throw out_of_memory(message);
     }
     return count * sizeof(T);
 }

@@ -84,6 +84,19 @@ template <class T, cairn_kind kind> class buffer : public detail::owner<void *, 
         return on_host(data())[index];
     }
 
+    [[nodiscard]] T *begin() noexcept {
+        return on_host(data());
+    }
+    [[nodiscard]] const T *begin() const noexcept {
+        return on_host(data());
+    }
+    [[nodiscard]] T *end() noexcept {
+        return begin() + size();
+    }
+    [[nodiscard]] const T *end() const noexcept {
+        return begin() + size();
+    }
+
     void mark_used(stream on) const {
         check(cairn_mark_used(handle, on));
     }
@@ -117,10 +130,15 @@ inline cairn_status unregister(cairn::span<char> bytes, cairn_stream /*unused*/)
 // Keeps a range of the program's own memory registered. The range must outlive it, and not move.
 template <class T> class registration : public detail::owner<span<char>, detail::unregister> {
   public:
-    template <class Range, class = detail::element_of<Range>> explicit registration(Range &range) {
-        T *const first = std::data(range);
-        const cairn::span<char> bytes(const_cast<char *>(reinterpret_cast<const char *>(first)),
-                                      std::size(range) * sizeof(T));
+    template <class Range, class = detail::element_of<Range>>
+    explicit registration(Range &range)
+        : registration(
+              cairn::span<T>(detail::elements_of<T>(range, std::size(range)), std::size(range))) {}
+
+    explicit registration(cairn::span<T> range) {
+        const cairn::span<char> bytes(
+            const_cast<char *>(reinterpret_cast<const char *>(range.data())),
+            detail::bytes_of<T>(range.size()));
         check(cairn_register(bytes.data(), bytes.size()));
         handle = bytes;
     }

@@ -1,5 +1,6 @@
 // Owned containers. Part of <cairn/cairn.hpp>; their rules of order are in <cairn/container.h>.
-// A destructor waits for the device, and reset(stream) does not.
+// A destructor waits for the device, and reset(stream) does not. A vector or rows may read a
+// pinned, managed or device range after the call has returned, in the stream's order.
 #ifndef CAIRN_CPP_CONTAINERS_HPP
 #define CAIRN_CPP_CONTAINERS_HPP
 
@@ -7,6 +8,7 @@
 
 #include <chrono>
 #include <climits>
+#include <initializer_list>
 
 namespace cairn {
 namespace detail {
@@ -17,6 +19,16 @@ Answer ask(cairn_status (*call)(Handle, Answer *, cairn_stream), Handle handle, 
     Answer answer{};
     check(call(handle, &answer, on));
     return answer;
+}
+
+// For a copy to fill. T may have no default constructor.
+template <class T> std::vector<T> room_for(size_t count) {
+    if constexpr (std::is_default_constructible_v<T>) {
+        return std::vector<T>(count);
+    } else {
+        alignas(T) static const unsigned char zeros[sizeof(T)] = {};
+        return std::vector<T>(count, *reinterpret_cast<const T *>(zeros));
+    }
 }
 
 } // namespace detail
@@ -36,6 +48,10 @@ template <class T> class vector : public detail::owner<cairn_vector, cairn_vecto
         const cairn_vector_span all = detail::ask(cairn_vector_get_span, handle, on);
         return {static_cast<T *>(all.data), all.size};
     }
+    [[nodiscard]] cairn::span<const T> span(stream on = nullptr) const {
+        const cairn_vector_span all = detail::ask(cairn_vector_get_span, handle, on);
+        return {static_cast<const T *>(all.data), all.size};
+    }
 
     [[nodiscard]] size_t size(stream on = nullptr) const {
         return detail::ask(cairn_vector_get_size, handle, on);
@@ -49,11 +65,13 @@ template <class T> class vector : public detail::owner<cairn_vector, cairn_vecto
         const T own[] = {element};
         append(own, on);
     }
-    template <class Range> void append(const Range &src, stream on = nullptr) {
+    template <class Range = std::initializer_list<T>>
+    void append(const Range &src, stream on = nullptr) {
         const size_t count = std::size(src);
         check(cairn_vector_append(handle, detail::elements_of<T>(src, count), count, on));
     }
-    template <class Range> void write(size_t first, const Range &src, stream on = nullptr) {
+    template <class Range = std::initializer_list<T>>
+    void write(size_t first, const Range &src, stream on = nullptr) {
         const size_t count = std::size(src);
         check(cairn_vector_write(handle, first, detail::elements_of<T>(src, count), count, on));
     }
@@ -62,7 +80,7 @@ template <class T> class vector : public detail::owner<cairn_vector, cairn_vecto
         check(cairn_vector_read(handle, detail::elements_of<T>(dst, count), first, count, on));
     }
     [[nodiscard]] std::vector<T> to_host(stream on = nullptr) const {
-        std::vector<T> all(size(on));
+        std::vector<T> all = detail::room_for<T>(size(on));
         read(all, 0, on);
         return all;
     }
@@ -97,6 +115,9 @@ template <class T> class rows : public detail::owner<cairn_rows, cairn_rows_dest
     [[nodiscard]] rows_span<T> span(stream on = nullptr) {
         return rows_span<T>(detail::ask(cairn_rows_get_span, handle, on));
     }
+    [[nodiscard]] rows_span<const T> span(stream on = nullptr) const {
+        return rows_span<const T>(detail::ask(cairn_rows_get_span, handle, on));
+    }
 
     [[nodiscard]] size_t size(stream on = nullptr) const {
         return detail::ask(cairn_rows_get_span, handle, on).count;
@@ -105,7 +126,8 @@ template <class T> class rows : public detail::owner<cairn_rows, cairn_rows_dest
         return detail::ask(cairn_rows_get_stats, handle, on);
     }
 
-    template <class Range> void push_back(const Range &row, stream on = nullptr) {
+    template <class Range = std::initializer_list<T>>
+    void push_back(const Range &row, stream on = nullptr) {
         const size_t due = length == jagged ? std::size(row) : length;
         check(cairn_rows_append(handle, detail::elements_of<T>(row, due), lengths(due), 1, on));
     }
@@ -121,7 +143,7 @@ template <class T> class rows : public detail::owner<cairn_rows, cairn_rows_dest
     [[nodiscard]] std::vector<T> to_host(size_t row, stream on = nullptr) const {
         size_t ends[2] = {};
         check(cairn_rows_read_offsets(handle, ends, row, 1, on));
-        std::vector<T> elements(ends[1] - ends[0]);
+        std::vector<T> elements = detail::room_for<T>(ends[1] - ends[0]);
         check(cairn_rows_read(handle, elements.data(), row, 1, on));
         return elements;
     }
@@ -168,9 +190,13 @@ class array : public detail::owner<cairn_array, cairn_array_free> {
     [[nodiscard]] array_view<T, dimensions> view() noexcept {
         return array_view<T, dimensions>(handle);
     }
+    [[nodiscard]] array_view<const T, dimensions> view() const noexcept {
+        return array_view<const T, dimensions>(handle);
+    }
 
     // From and to a flat range of all the elements.
-    template <class Range> void write(const Range &src, stream on = nullptr) {
+    template <class Range = std::initializer_list<T>>
+    void write(const Range &src, stream on = nullptr) {
         check(cairn_array_write(handle, detail::elements_of<T>(src, size()), on));
     }
     template <class Range> void read(Range &&dst, stream on = nullptr) const {
@@ -272,7 +298,7 @@ template <class T> class once {
         cairn_once_release(&handle);
     }
 
-    [[nodiscard]] cairn::span<const T> span(stream on = nullptr) {
+    [[nodiscard]] cairn::span<const T> span(stream on = nullptr) const {
         const void *on_device = nullptr;
         const size_t size = table.size() * detail::element_size<T>();
         check(cairn_once_get(&handle, &on_device, table.data(), size, on));
@@ -284,7 +310,7 @@ template <class T> class once {
     }
 
   private:
-    cairn_once handle{};
+    mutable cairn_once handle{};
     cairn::span<const T> table;
 };
 

@@ -6,8 +6,9 @@
 //         f.pointer(&node::left).pointer(&node::right).array(&node::values, &node::count);
 //     }
 //
-// `describe` stands in the type's own namespace. Every class that is reached needs one, if only an
-// empty one: a forgotten description would otherwise give a shallow copy without a word.
+// `describe` stands in the type's own namespace, or for a type such as std::complex in cairn's.
+// Every class that is reached needs one, if only an empty one: a forgotten description would
+// otherwise give a shallow copy without a word.
 #ifndef CAIRN_CPP_DESCRIPTION_HPP
 #define CAIRN_CPP_DESCRIPTION_HPP
 
@@ -36,6 +37,9 @@ template <class T> std::string name_of() {
     const size_t start = function.find("T = ") + 4;
     return function.substr(start, function.find_first_of(";]", start) - start);
 }
+
+// A member's type, less const and __restrict__.
+template <class M> using unqualified = decltype(cairn_unqualified_(std::declval<M>()));
 
 // One description, and all that it points to.
 struct record {
@@ -67,7 +71,10 @@ class catalogue {
         }
     }
 
+    // Starts afresh, since an earlier try may have thrown midway.
     template <class T> const cairn_type *complete() {
+        blank.clear();
+        records.clear();
         const cairn_type *const root = find<T>();
         for (; !blank.empty(); blank.pop_front()) {
             std::invoke(blank.front().first, this, *blank.front().second);
@@ -104,13 +111,17 @@ template <class T> class fields {
   public:
     // U *member, or an array of them: each is null, or points to one value.
     template <class M, class B> fields &pointer(M B::*member) {
-        using U = std::remove_pointer_t<std::remove_all_extents_t<M>>;
-        static_assert(std::is_pointer_v<std::remove_all_extents_t<M>>);
+        using Pointer = detail::unqualified<std::remove_all_extents_t<M>>;
+        using U = std::remove_pointer_t<Pointer>;
+        static_assert(std::is_pointer_v<Pointer>, "this member is not a pointer");
         return add<U>(member, CAIRN_STORAGE_INLINE, CAIRN_ELEMENT_POINTER, count_in<M>());
     }
 
     // U *member, to `length` values; for void *, bytes.
-    template <class U, class B, class Length> fields &array(U *B::*member, Length length) {
+    template <class M, class B, class Length> fields &array(M B::*member, Length length) {
+        using U = std::remove_pointer_t<detail::unqualified<M>>;
+        static_assert(!std::is_array_v<M> && std::is_pointer_v<detail::unqualified<M>>,
+                      "this member is not a pointer");
         using Value = std::conditional_t<std::is_void_v<U>, char, U>;
         return add<Value>(member, CAIRN_STORAGE_POINTED, CAIRN_ELEMENT_VALUE, length);
     }

@@ -29,9 +29,9 @@ class heap_view {
     [[nodiscard]] CAIRN_IN_KERNELS T *create(Arguments &&...arguments) const {
         void *const place = allocate<T>(); // NOLINT(misc-const-correctness): new writes there
         if constexpr (std::is_constructible_v<T, Arguments...>) {
-            return place ? new (place) T(static_cast<Arguments &&>(arguments)...) : nullptr;
+            return place ? ::new (place) T(static_cast<Arguments &&>(arguments)...) : nullptr;
         } else {
-            return place ? new (place) T{static_cast<Arguments &&>(arguments)...} : nullptr;
+            return place ? ::new (place) T{static_cast<Arguments &&>(arguments)...} : nullptr;
         }
     }
 

@@ -58,6 +58,9 @@ template <class T> class rows_span {
     rows_span() = default;
     CAIRN_ANYWHERE explicit rows_span(cairn_rows_span given) noexcept : rows(given) {}
 
+    template <class U, class = std::enable_if_t<std::is_same_v<const U, T>>>
+    CAIRN_ANYWHERE rows_span(rows_span<U> other) noexcept : rows(other.rows) {}
+
     CAIRN_IN_KERNELS span<T> operator[](size_t row) const {
         return {static_cast<T *>(cairn_row(detail::typed<T>(rows), row)),
                 cairn_row_length(rows, row)};
@@ -76,6 +79,8 @@ template <class T> class rows_span {
     }
 
   private:
+    template <class> friend class rows_span;
+
     cairn_rows_span rows{};
 };
 
@@ -110,6 +115,9 @@ template <class T, int dimensions> class array_view {
     array_view() = default;
     CAIRN_ANYWHERE explicit array_view(cairn_array given) noexcept : array(given) {}
 
+    template <class U, class = std::enable_if_t<std::is_same_v<const U, T>>>
+    CAIRN_ANYWHERE array_view(array_view<U, dimensions> other) noexcept : array(other.array) {}
+
     CAIRN_IN_KERNELS auto operator[](size_t index) const {
         if constexpr (dimensions == 2) {
             return span<T>(static_cast<T *>(cairn_array_row(array, index, 0)), array.width);
@@ -132,6 +140,8 @@ template <class T, int dimensions> class array_view {
     }
 
   private:
+    template <class, int> friend class array_view;
+
     cairn_array array{};
 };
 
