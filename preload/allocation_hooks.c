@@ -29,13 +29,18 @@ static bool has_limit(int which_depot) {
 
 static drv_result make_with_room(const request *r, int which_depot) {
     const drv_result result = r->make(r);
-    return result == DRV_OUT_OF_MEMORY && budget_give_back(which_depot) ? r->make(r) : result;
+    if (result != DRV_OUT_OF_MEMORY) {
+        return result;
+    }
+    budget_give_back(which_depot);
+    return r->make(r);
 }
 
 static drv_result make_item(const request *r, const item *model) {
     const size_t limit = has_limit(model->depot) ? driver.settings.limit : SIZE_MAX;
     item *it = item_create(model, limit);
-    if (!it && budget_give_back(model->depot)) {
+    if (!it) {
+        budget_give_back(model->depot);
         it = item_create(model, limit);
     }
     if (!it && has_limit(model->depot)) {
@@ -199,6 +204,15 @@ static drv_result make_physical(const request *r) {
     return FORWARD(cuMemCreate, r->address, r->order.row_bytes, r->properties, r->flags);
 }
 
+/* The caller need have none. NULL if we know of none, and then nothing is idle there. */
+static context *any_context_on(int device) {
+    context *ctx = context_first();
+    while (ctx && (ctx->dead || ctx->device != device)) {
+        ctx = ctx->next;
+    }
+    return ctx;
+}
+
 drv_result cuMemCreate(drv_memory *memory, size_t size, const drv_memory_properties *properties,
                        unsigned long long flags) {
     const request r = {make_physical, flat(ITEM_PHYSICAL, size, 0), .address = memory,
@@ -209,16 +223,18 @@ drv_result cuMemCreate(drv_memory *memory, size_t size, const drv_memory_propert
         return make_physical(&r);
     }
     const item model = {.order = r.order, .size = size, .depot = properties->location.id};
-    const home *h = home_current();
-    return make_new(&r, &model, h && h->context->device == model.depot ? h->context : NULL);
+    return make_new(&r, &model, any_context_on(model.depot));
 }
 
 /* ---- Allocations that are only given room ---- */
 
 static bool has_made_room(drv_result result, bool is_host) {
     const home *h = home_current();
-    return h && result == DRV_OUT_OF_MEMORY &&
-           budget_give_back(is_host ? HOST_DEPOT : h->context->device);
+    if (!h || result != DRV_OUT_OF_MEMORY) {
+        return false;
+    }
+    budget_give_back(is_host ? HOST_DEPOT : h->context->device);
+    return true;
 }
 
 #define FORWARD_WITH_ROOM(is_host, ...)                                                            \

@@ -18,6 +18,7 @@ typedef struct outlook {
     atomic_size_t room;  /* free or idle, at the last look */
     atomic_size_t taken; /* since then */
     _Atomic uint64_t next_look;
+    atomic_uint givers; /* threads that may have a block which is neither idle nor free yet */
 } outlook;
 
 static outlook outlooks[MAX_DEVICES + 1];
@@ -83,12 +84,15 @@ static void release(item *it) {
     item_destroy(it);
 }
 
-static bool release_oldest(int which, size_t weight_to_keep) {
-    bool any = false;
-    for (item *it = NULL; (it = stock_take_oldest(which, weight_to_keep)); any = true) {
+static void release_oldest(int which, size_t weight_to_keep) {
+    if (depots[which].idle_weight <= weight_to_keep) {
+        return;
+    }
+    outlooks[which].givers++;
+    for (item *it = NULL; (it = stock_take_oldest(which, weight_to_keep));) {
         release(it);
     }
-    return any;
+    outlooks[which].givers--;
 }
 
 void budget_enforce(int which_depot, context *ctx, size_t taken) {
@@ -99,12 +103,14 @@ void budget_enforce(int which_depot, context *ctx, size_t taken) {
     }
 }
 
-bool budget_give_back(int which_depot) {
+void budget_give_back(int which_depot) {
     gate_enter_despite_captures();
-    const bool any = release_oldest(which_depot, 0);
+    release_oldest(which_depot, 0);
     gate_leave();
+    while (outlooks[which_depot].givers > 0) {
+        clock_nap();
+    }
     outlooks[which_depot].next_look = 0;
-    return any;
 }
 
 void budget_complete_free(uintptr_t address) {

@@ -13,8 +13,9 @@ bool budget_admits(const item *it);
  * context is one on that device. */
 void budget_enforce(int which_depot, context *ctx, size_t taken);
 
-/* Gives back all that is idle there. False if there was nothing. */
-bool budget_give_back(int which_depot);
+/* Gives back all that is idle there, and waits for what other threads are giving back. A call that
+ * lacked room is worth repeating even if nothing was idle: another thread may just have done so. */
+void budget_give_back(int which_depot);
 
 /* If the address is in a block that the program has freed, frees it in fact. The call that named it
  * then gets the driver's own answer. */

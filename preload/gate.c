@@ -8,6 +8,7 @@
 /* Each side writes its own count and then reads the other's, so one of them sees the other. */
 static atomic_uint closures[CLOSURE_COUNT];
 static atomic_uint inside;
+static atomic_bool is_exiting;
 
 /* Those who were inside are not in the child. */
 static void empty_in_child(void) {
@@ -18,9 +19,13 @@ __attribute__((constructor)) static void watch_forks(void) {
     pthread_atfork(NULL, NULL, empty_in_child);
 }
 
+void gate_stop_waiting(void) {
+    is_exiting = true;
+}
+
 void gate_close(closure why) {
     closures[why]++;
-    while (inside > 0) {
+    while (inside > 0 && !is_exiting) {
         clock_nap();
     }
 }

@@ -12,6 +12,10 @@ void gate_close(closure why);
 void gate_open(closure why);
 bool gate_is_closed(closure why);
 
+/* For exit, at which the runtime releases its contexts. Those inside may never leave: one may wait
+ * for an endless kernel, or be this very thread, in a signal handler. */
+void gate_stop_waiting(void);
+
 /* False if it is closed. Entries do not nest. */
 bool gate_try_enter(void);
 

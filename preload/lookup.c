@@ -104,10 +104,10 @@ static void *find_hooked(void *handle, const char *name) {
     const hook which = hook_named(name);
     const void *real = lookup_real(which);
     void *found = cairn_run_find(handle, name);
-    if (real) {
-        return found == real ? hooks[which].function : found;
+    if (found == hooks[which].function) {
+        found = find_past_us(handle, name);
     }
-    return found == hooks[which].function ? find_past_us(handle, name) : found;
+    return real && found == real ? hooks[which].function : found;
 }
 
 // NOLINTNEXTLINE(misc-use-internal-linkage): the assembly calls it

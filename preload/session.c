@@ -2,6 +2,7 @@
 
 #include "driver/context.h"
 #include "preload/environment.h"
+#include "preload/gate.h"
 #include "preload/lookup.h"
 
 #include <pthread.h>
@@ -45,6 +46,7 @@ static void start(void) {
     context_hold_no_references();
     const bool is_loaded = driver_load() == CAIRN_OK;
     if (is_loaded && driver.library == lookup_driver()) {
+        atexit(gate_stop_waiting); /* registered after the runtime's own, so it runs before */
         is_on = true;
         return;
     }

@@ -267,6 +267,47 @@ static void the_cache_shrinks_as_the_device_fills(void) {
     check_all();
 }
 
+static void the_cache_shrinks_for_another_devices_thread(void) {
+    start();
+    leave_idle(16 * MIB, 16);
+    start_device(1);
+    create_memory(DEVICE - (512 * MIB));
+    CHECK_EQ(depots[0].idle, 0);
+    check_all();
+}
+
+static void *take_half(void *unused) {
+    start_device(0);
+    create_block(DEVICE / 2);
+    return unused;
+}
+
+static void *open_late(void *held) {
+    settle();
+    open_gate(held);
+    return NULL;
+}
+
+static void room_that_another_thread_is_making_can_be_had(void) {
+    start();
+    leave_idle(DEVICE / 16, 1);
+    create_block((DEVICE / 2) - (DEVICE / 8));
+    CHECK_EQ(depots[0].idle, DEVICE / 16);
+
+    /* The other thread's allocation evicts the block, and that waits for the stream. */
+    gate *held = close_gate(create_stream(DRV_STREAM_NON_BLOCKING));
+    pthread_t threads[2];
+    CHECK_EQ(pthread_create(&threads[0], NULL, take_half, NULL), 0);
+    while (depots[0].idle > 0) {
+        sched_yield();
+    }
+    CHECK_EQ(pthread_create(&threads[1], NULL, open_late, held), 0);
+    create_block(DEVICE / 8);
+    pthread_join(threads[0], NULL);
+    pthread_join(threads[1], NULL);
+    check_all();
+}
+
 static void all_of_the_device_can_be_had(void) {
     start();
     leave_idle(16 * MIB, 8);
@@ -381,7 +422,9 @@ RUN_TESTS(TEST(a_walk_keeps_the_model), TEST(threads_ruin_no_capture_and_outlive
           TEST(every_driver_call_may_fail), TEST(every_host_allocation_may_fail),
           TEST(a_failed_context_fails_a_cached_allocation),
           TEST(the_cache_is_bounded_and_counts_as_free),
-          TEST(the_cache_shrinks_as_the_device_fills), TEST(all_of_the_device_can_be_had),
+          TEST(the_cache_shrinks_as_the_device_fills),
+          TEST(the_cache_shrinks_for_another_devices_thread),
+          TEST(room_that_another_thread_is_making_can_be_had), TEST(all_of_the_device_can_be_had),
           TEST(the_limit_caps_each_device), TEST(an_exported_block_is_not_kept),
           TEST(a_free_waits_for_peers_and_blocks_stay_at_home), TEST(resets_leave_nothing_behind),
           TEST(a_block_freed_behind_our_back_is_not_mistaken))

@@ -41,6 +41,19 @@ exits 0 "${CC:-cc}" -static static.c -o static
 exits 0 env PATH="$scratch" "$cairn" run static
 holds err 'linked statically'
 
+# The report harms no program whose standard error is a broken pipe, or was closed.
+mkfifo pipe
+exits 0 sh -c 'exec 3<>pipe 2>pipe 3<&-; exec "$@"' sh \
+    env --default-signal=PIPE "$cairn" run --stats "$program" linked pairs
+holds out 'sum: 499500'
+echo 'int creat(const char *, int); int main(void) { return creat("data", 0600); }' >writer.c
+exits 0 "${CC:-cc}" writer.c -o writer
+exits 2 sh -c 'exec "$@" 2>&-' sh "$cairn" run --stats ./writer
+lacks data .
+
+same "$program" linked leaves
+holds out 'exit waited for the device: 0'
+
 exits 0 "$cairn" run --stats "$program" linked forks
 holds out 'children that exited: 100' 'intact: 1'
 [ "$(grep -c pooled err)" = 1 ] || fail "a forked child reported"

@@ -343,6 +343,31 @@ static void forks(void) {
     printf("children that exited: %d, intact: %d\n", exited, word_at(block) == 42);
 }
 
+static gate *endless_work;
+
+/* As the runtime does. */
+static void release_at_exit(void) {
+    MUST(cu.primary_release(0));
+    printf("exit waited for the device: %d\n", endless_work->passed);
+}
+
+static void *free_one(void *block) {
+    MUST(cu.context_set(primary));
+    cu.memory_free((uintptr_t)block);
+    return NULL;
+}
+
+static void leaves(void) {
+    MUST(cu.primary_retain(&primary, 0));
+    CHECK_EQ(atexit(release_at_exit), 0);
+    churn(KIB);
+    void *block = (void *)create_block(KIB);
+    endless_work = close_gate(create_stream(DRV_STREAM_NON_BLOCKING));
+    pthread_t thread;
+    CHECK_EQ(pthread_create(&thread, NULL, free_one, block), 0);
+    settle();
+}
+
 static void zeros(void) {
     int dirty[2] = {0};
     for (int i = 0; i < 10; i++) {
@@ -367,9 +392,9 @@ static void limit(void) {
 }
 
 int main(int argc, char **argv) {
-    static const test_case scenes[] = {TEST(pairs), TEST(errors),   TEST(copies),
-                                       TEST(order), TEST(captures), TEST(endings),
-                                       TEST(forks), TEST(zeros),    TEST(limit)};
+    static const test_case scenes[] = {TEST(pairs),    TEST(errors),  TEST(copies), TEST(order),
+                                       TEST(captures), TEST(endings), TEST(forks),  TEST(zeros),
+                                       TEST(limit),    TEST(leaves)};
     CHECK(argc > 2);
     find_functions(argv[1]);
     primary = start_device(0);

@@ -28,6 +28,8 @@ int main(void) {
         putchar('\n');
     }
     look_everywhere();
+    look_up("local driver", dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL));
+    look_up("program", dlopen(NULL, RTLD_NOW));
     look_up("driver", dlopen("libcuda.so.1", RTLD_NOW | RTLD_GLOBAL));
     look_everywhere();
 
