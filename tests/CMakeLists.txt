@@ -32,6 +32,37 @@ function(cairn_add_test name)
   endif()
 endfunction()
 
+# cairn_add_suite_test(NAME [GPU] [LABELS label...] [SOURCES file...] [LINK target...])
+# Builds NAME_test.c against the folder's `fixture`, and registers it as SUITE.NAME.
+function(cairn_add_suite_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "GPU" "" "LABELS;SOURCES;LINK")
+  set(program ${suite}_${name}_test)
+  if(NOT test_LINK)
+    set(test_LINK cairn)
+  endif()
+  if(test_GPU)
+    set(gpu GPU)
+  endif()
+  add_executable(${program} ${name}_test.c ${test_SOURCES})
+  target_link_libraries(${program} PRIVATE ${fixture} ${test_LINK})
+  add_dependencies(${program} cairn_sim)
+  cairn_add_test(${suite}.${name} COMMAND ${program} ${gpu} LABELS ${test_LABELS})
+endfunction()
+
+# The settings of each variant. A 12.0 driver cannot record an event on a whole context.
+set(plain_settings CAIRN_BACKING=plain)
+set(old_driver_settings CAIRN_SIM_VERSION=12000)
+
+# cairn_add_variants(VARIANT [GPU] [LABELS label...] OF name...)
+# Registers those tests of the suite again, as SUITE.NAME.VARIANT.
+function(cairn_add_variants variant)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "OF")
+  foreach(name IN LISTS test_OF)
+    cairn_add_test(${suite}.${name}.${variant} ${test_UNPARSED_ARGUMENTS}
+      COMMAND ${CMAKE_COMMAND} -E env ${${variant}_settings} $<TARGET_FILE:${suite}_${name}_test>)
+  endforeach()
+endfunction()
+
 foreach(suite unit driver sim pool host copy heap containers deep model cli examples
               cpp fortran openacc mex run install)
   add_subdirectory(${suite})
