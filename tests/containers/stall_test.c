@@ -3,20 +3,9 @@
 #define CAIRN_STALL_MICROSECONDS 100000U
 
 #include "containers.h"
-#include "driver/driver.h"
+#include "stalled_driver.h"
 
 enum { THREADS = 4, PUSHES = 500 };
-
-static drv_result (*real_set_access)(drv_address, size_t, const drv_access *, size_t);
-static atomic_bool is_stalled;
-
-static drv_result set_access_late(drv_address address, size_t size, const drv_access *access,
-                                  size_t count) {
-    for (const uint64_t deadline = deadline_in(PATIENT_MS); is_stalled;) {
-        CHECK(keep_waiting(deadline));
-    }
-    return real_set_access(address, size, access, count);
-}
 
 /* If each push waited for the deadline, the driver would run out of patience. */
 static void push_in_vain(int index, void *view) {
@@ -27,8 +16,7 @@ static void push_in_vain(int index, void *view) {
 
 static void a_stall_refuses_pushes_and_then_passes(void) {
     start_with("1GiB");
-    real_set_access = driver.set_access;
-    driver.set_access = set_access_late;
+    let_driver_stall();
     const cairn_vector vector = new_vector(sizeof(int), 0, 0);
     cairn_vector_view view = vector_view(vector, NULL);
     is_stalled = true;

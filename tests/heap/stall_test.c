@@ -2,26 +2,14 @@
  * Only the calls made in this file have the short deadline. */
 #define CAIRN_STALL_MICROSECONDS 100000U
 
-#include "driver/driver.h"
 #include "heaps.h"
+#include "stalled_driver.h"
 
 enum { THREADS = 4, REQUESTS = 500 };
 
-static drv_result (*real_set_access)(drv_address, size_t, const drv_access *, size_t);
-static atomic_bool is_stalled;
-
-static drv_result set_access_late(drv_address address, size_t size, const drv_access *access,
-                                  size_t count) {
-    for (const uint64_t deadline = deadline_in(PATIENT_MS); is_stalled;) {
-        CHECK(keep_waiting(deadline));
-    }
-    return real_set_access(address, size, access, count);
-}
-
 static cairn_heap start_with_a_stalled_heap(void) {
     start_device_of("1GiB");
-    real_set_access = driver.set_access;
-    driver.set_access = set_access_late;
+    let_driver_stall();
     const cairn_heap heap = new_heap(SMALLEST_HEAP, 0);
     is_stalled = true;
     return heap;
