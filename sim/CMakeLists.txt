@@ -21,5 +21,9 @@ target_compile_options(cairn_sim PRIVATE -ftls-model=initial-exec)
 target_link_options(cairn_sim PRIVATE
   LINKER:-z,nodelete LINKER:-Bsymbolic LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
+# Its users get an RPATH. A RUNPATH would yield to LD_LIBRARY_PATH, where containers name the real
+# driver's folder.
+target_link_options(cairn_sim INTERFACE LINKER:--disable-new-dtags)
+
 # Off the loader's path, so that no program mistakes it for the real driver.
 install(TARGETS cairn_sim LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/cairn/sim)

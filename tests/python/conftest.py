@@ -1,4 +1,3 @@
-import ctypes
 import gc
 import os
 
@@ -29,9 +28,7 @@ def leaves_nothing_behind():
     gc.collect()
     if driver.IS_SIMULATED:
         assert (cairn.stats().live_bytes, cairn.stats(pinned=True).live_bytes) == before
-        counts = (ctypes.c_uint64 * 32)()
-        ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD).cairn_sim_get_counts(counts)
-        assert counts[2] == 0, "the driver saw a use that CUDA leaves undefined"
+        assert driver.simulator_counts()[2] == 0, "the driver saw a use that CUDA leaves undefined"
 
 
 @pytest.fixture

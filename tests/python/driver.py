@@ -38,6 +38,13 @@ def make(name, *arguments):
     return made
 
 
+def simulator_counts():
+    """Asks through cairn, since a framework may have loaded a real driver of the same name."""
+    counts = (ctypes.c_uint64 * 32)()
+    function("cairn_sim_get_counts")(counts)
+    return counts
+
+
 def use_device(device):
     call("cuCtxSetCurrent", make("cuDevicePrimaryCtxRetain", device))
 

@@ -2,7 +2,6 @@
 
 import ctypes
 import itertools
-import os
 from functools import partial
 
 import cairn
@@ -90,14 +89,13 @@ def test_an_append_follows_the_work_on_another_device(own):
     [(np.s_[:], 1), (np.s_[:, :, 1:], 1), (np.s_[1:, :, 1:, 1:], 1), (np.s_[:, 1:, 1:, 1:], 3)],
 )
 def test_a_box_on_the_device_takes_the_fewest_calls(view, calls):
-    simulator = ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD)
     host = pattern((3, 30, 40, 50))
     source = view_like(cairn.to_device(host), host, host[view])
     target = cairn.to_device(np.zeros_like(host[view]))
 
     def copies():
         names = b"cuMemcpyAsync", b"cuMemcpy3DAsync_v2"
-        return sum(map(simulator.cairn_sim_calls, names))
+        return sum(map(driver.function("cairn_sim_calls"), names))
 
     before = copies()
     cairn.copy(target, source)
@@ -123,12 +121,10 @@ def test_memory_that_waits_for_consumers_comes_back_in_a_shortage():
 
 def test_each_driver_call_fails_in_turn(stream):
     """The fixtures then see that nothing has leaked."""
-    simulator = ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD)
-    counts = (ctypes.c_uint64 * 32)()
+    fail = driver.function("cairn_sim_fail")
 
     def faults():
-        simulator.cairn_sim_get_counts(counts)
-        return counts[1]
+        return driver.simulator_counts()[1]
 
     def scenario():
         vector = cairn.Vector("i8", stream=stream)
@@ -139,12 +135,12 @@ def test_each_driver_call_fails_in_turn(stream):
 
     for call in itertools.count():
         before = faults()
-        simulator.cairn_sim_fail(None, ctypes.c_uint64(call), 2, False)
+        fail(None, ctypes.c_uint64(call), 2, False)
         try:
             assert scenario() == [0, 1, 2, 3]
         except (MemoryError, ValueError, cairn.Error) as error:
             assert faults() > before, error
-        simulator.cairn_sim_fail(None, ctypes.c_uint64(0), 0, False)
+        fail(None, ctypes.c_uint64(0), 0, False)
         if faults() == before:
             break
     assert call > 50
