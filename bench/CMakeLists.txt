@@ -72,8 +72,9 @@ macro(use_nvcc_for_benchmarks)
   endif()
 endmacro()
 
-foreach(family pool heap host containers deep calls octree openacc mpi run trace report python
-               torch check driver)
+# They run in this order. The many small cases come last, where a run that is cut short loses least.
+foreach(family pool heap host containers deep octree openacc mpi run trace report torch python
+               check driver calls)
   add_subdirectory(${family} EXCLUDE_FROM_ALL)
 endforeach()
 
