@@ -5,8 +5,14 @@ target_include_directories(test_check PUBLIC support)
 # Registers gpu.NAME, on the real driver, where only `make test-gpu` runs it.
 function(cairn_add_gpu_test name)
   add_test(NAME gpu.${name} COMMAND ${ARGN} CONFIGURATIONS gpu)
-  set_tests_properties(gpu.${name} PROPERTIES
-    ENVIRONMENT CAIRN_DRIVER=cuda TIMEOUT 600 LABELS gpu RESOURCE_LOCK gpu)
+  set_tests_properties(gpu.${name} PROPERTIES ENVIRONMENT CAIRN_DRIVER=cuda TIMEOUT 600 LABELS gpu)
+endfunction()
+
+# cairn_run_alone_on_gpu(NAME...)
+# For tests that fill the device, or read how much of it is free.
+function(cairn_run_alone_on_gpu)
+  list(TRANSFORM ARGN PREPEND gpu. OUTPUT_VARIABLE tests)
+  set_tests_properties(${tests} PROPERTIES RUN_SERIAL ON)
 endfunction()
 
 # cairn_add_skipped_test(NAME WHY [label...])

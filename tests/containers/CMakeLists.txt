@@ -4,6 +4,7 @@ target_link_libraries(test_containers PUBLIC test_pools)
 # A test in which CPU threads stand in for kernels is for the simulated driver alone.
 set(fixture test_containers)
 cairn_add_suite_test(vector GPU)
+cairn_run_alone_on_gpu(containers.vector)
 cairn_add_suite_test(rows GPU)
 cairn_add_suite_test(arena GPU)
 cairn_add_suite_test(array GPU)

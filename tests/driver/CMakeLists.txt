@@ -11,6 +11,7 @@ add_executable(driver_contract_test
   pointer_rules.c sharing_rules.c stream_rules.c)
 target_link_libraries(driver_contract_test PRIVATE driver_harness)
 cairn_add_test(driver.contract COMMAND driver_contract_test GPU)
+cairn_run_alone_on_gpu(driver.contract)
 
 find_path(CAIRN_CUDA_HEADER_DIR cudaTypedefs.h
   HINTS ${CUDAToolkit_ROOT} ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES include

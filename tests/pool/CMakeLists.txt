@@ -30,6 +30,7 @@ cairn_add_suite_test(fault SOURCES fault_sweep.c LINK cairn_static cairn_sim tes
 
 cairn_add_variants(plain GPU OF basics limits walk order capture misuse)
 cairn_add_variants(plain GPU LABELS threads OF threads crowded)
+cairn_run_alone_on_gpu(pool.limits pool.limits.plain pool.fragmentation pool.context)
 cairn_add_variants(plain LABELS threads OF devices)
 cairn_add_variants(plain OF drift fault)
 cairn_add_variants(old_driver OF limits device_limit walk order capture context drift)

@@ -57,4 +57,4 @@ target_compile_options(run_shared_program PRIVATE --default-stream=per-thread)
 cairn_add_gpu_test(run.runtime sh ${CMAKE_CURRENT_SOURCE_DIR}/runtime_test.sh ${command}
   $<TARGET_FILE:run_static_program> $<TARGET_FILE:run_shared_program>)
 cairn_add_gpu_test(run.frameworks sh ${CMAKE_CURRENT_SOURCE_DIR}/frameworks_test.sh ${command})
-set_tests_properties(gpu.run.frameworks PROPERTIES SKIP_RETURN_CODE 77)
+set_tests_properties(gpu.run.frameworks PROPERTIES SKIP_RETURN_CODE 77 COST 50)

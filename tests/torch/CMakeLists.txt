@@ -13,6 +13,8 @@ if(TARGET cairn_python AND CAIRN_BENCH_TORCH AND CAIRN_XDIST)
   cairn_add_gpu_test(torch.features
     ${on_gpu} -p xdist.plugin -n 14 ${chosen} ${CMAKE_CURRENT_SOURCE_DIR}/gpu)
   cairn_add_gpu_test(torch.full_device ${on_gpu} ${CMAKE_CURRENT_SOURCE_DIR}/gpu/full_device.py)
+  cairn_run_alone_on_gpu(torch.full_device)
+  set_tests_properties(gpu.torch.features PROPERTIES COST 100) # long tests start first
 else()
   cairn_add_skipped_test(gpu.torch "no PyTorch, pytest-xdist or headers for Python" gpu)
 endif()

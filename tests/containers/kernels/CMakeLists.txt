@@ -17,6 +17,7 @@ foreach(name growth size uses)
   target_link_libraries(containers_kernels_${name} PRIVATE test_heap_kernels)
   add_container_kernel_test(${name} containers_kernels_${name})
 endforeach()
+cairn_run_alone_on_gpu(containers.size)
 target_compile_options(containers_kernels_uses PRIVATE --default-stream=per-thread)
 
 # From PTX, and with the least overlap of work that the driver allows.

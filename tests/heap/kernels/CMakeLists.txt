@@ -31,6 +31,7 @@ set(gibibyte $<TARGET_FILE:heap_kernels_gibibyte>)
 foreach(way plainly as_a_graph after_a_pool)
   cairn_add_gpu_test(heap.gibibyte.${way} ${gibibyte} ${way})
 endforeach()
+cairn_run_alone_on_gpu(heap.gibibyte.after_a_pool)
 cairn_add_gpu_test(heap.gibibyte.blocking
   ${CMAKE_COMMAND} -E env CUDA_LAUNCH_BLOCKING=1 CUDA_DEVICE_MAX_CONNECTIONS=1 ${gibibyte} plainly)
 
