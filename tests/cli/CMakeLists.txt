@@ -2,9 +2,13 @@ add_executable(trace_test trace_test.c)
 target_link_libraries(trace_test PRIVATE cairn_trace_reader test_check test_host_memory)
 cairn_add_test(cli.trace_reader COMMAND trace_test)
 
-add_executable(report_test report_test.c report_checks.c)
-target_link_libraries(report_test PRIVATE cairn_report test_check test_host_memory)
-cairn_add_test(cli.report COMMAND report_test)
+add_library(report_fixture STATIC report_fixture.c report_checks.c)
+target_link_libraries(report_fixture PUBLIC cairn_report test_check)
+foreach(name model advice text)
+  add_executable(report_${name}_test report_${name}_test.c)
+  target_link_libraries(report_${name}_test PRIVATE report_fixture test_host_memory)
+  cairn_add_test(cli.report_${name} COMMAND report_${name}_test)
+endforeach()
 
 # Needs clang. The reader and the report are compiled again, so that the fuzzer sees their branches.
 add_executable(trace_fuzz EXCLUDE_FROM_ALL trace_fuzz.c report_checks.c)

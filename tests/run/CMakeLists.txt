@@ -1,11 +1,13 @@
 # The hooks, linked into the test itself, where it can check the stock and fail host allocations.
-add_executable(run_cache_test cache_test.c)
-target_link_libraries(run_cache_test
-  PRIVATE cairn_run_objects cairn_objects driver_harness cairn_sim test_host_memory)
-set_target_properties(run_cache_test PROPERTIES ENABLE_EXPORTS ON)
-cairn_add_test(run.cache COMMAND run_cache_test)
-cairn_add_test(run.cache.threads LABELS threads
-  COMMAND run_cache_test threads_ruin_no_capture_and_outlive_other_contexts)
+foreach(name walk room ownership)
+  add_executable(run_cache_${name}_test cache_${name}_test.c cache_fixture.c)
+  target_link_libraries(run_cache_${name}_test
+    PRIVATE cairn_run_objects cairn_objects driver_harness cairn_sim test_host_memory)
+  set_target_properties(run_cache_${name}_test PROPERTIES ENABLE_EXPORTS ON)
+  cairn_add_test(run.cache_${name} COMMAND run_cache_${name}_test)
+endforeach()
+cairn_add_test(run.cache_walk.threads LABELS threads
+  COMMAND run_cache_walk_test threads_ruin_no_capture_and_outlive_other_contexts)
 
 # Having no path to the simulator, it takes the driver that the loader finds.
 add_executable(run_driver_program driver_program.c)
