@@ -32,12 +32,13 @@ static bool has_limit(int which_depot) {
 }
 
 static drv_result make_with_room(const request *r, int which_depot) {
-    const drv_result result = r->make(r);
-    if (result != DRV_OUT_OF_MEMORY) {
-        return result;
+    drv_result result = r->make(r);
+    if (result == DRV_OUT_OF_MEMORY) {
+        budget_claim_room(which_depot);
+        result = r->make(r);
+        budget_end_claim(which_depot);
     }
-    budget_give_back(which_depot);
-    return r->make(r);
+    return result;
 }
 
 /* The driver is left to refuse a bad element size. */
@@ -62,8 +63,9 @@ static drv_result make_item(const request *r, const item *model) {
     const size_t limit = has_limit(model->depot) ? driver.settings.limit : SIZE_MAX;
     item *it = item_create(model, limit);
     if (!it) {
-        budget_give_back(model->depot);
+        budget_claim_room(model->depot);
         it = item_create(model, limit);
+        budget_end_claim(model->depot);
     }
     if (!it && has_limit(model->depot)) {
         report_add(TALLY_REFUSED, 1);
@@ -128,13 +130,12 @@ static drv_result allocate_at(home *h, const request *r) {
         report_add(TALLY_REUSED, 1);
         return DRV_SUCCESS;
     }
-    const int device = h->context->device;
-    const size_t pitch =
-        round_up(r->order.row_bytes, r->pitch ? driver.facts[device].texture_alignment : 1);
+    const size_t alignment = r->pitch ? driver.facts[h->context->device].texture_alignment : 1;
+    const size_t pitch = round_up(r->order.row_bytes, alignment);
     const item model = {.order = r->order,
                         .size = pitch * r->order.rows,
                         .pitch = pitch,
-                        .depot = r->order.kind == ITEM_PINNED ? HOST_DEPOT : device,
+                        .depot = order_depot(&r->order, h),
                         .home = h};
     return make_new(r, &model, h->context);
 }

@@ -22,6 +22,10 @@ typedef struct outlook {
     _Atomic uint64_t next_look;
     atomic_size_t new_sizes; /* freed since a block was last reused */
     atomic_uint givers;      /* threads that may have a block which is neither idle nor free yet */
+
+    /* Each side writes its own count and then reads the other's, so one of them sees the other. */
+    atomic_uint claimants;
+    atomic_uint shelvers;
 } outlook;
 
 static outlook outlooks[MAX_DEVICES + 1];
@@ -126,17 +130,46 @@ void budget_note_new_size(int which_depot) {
     }
 }
 
-void budget_give_back(int which_depot) {
+void budget_claim_room(int which_depot) {
+    outlook *o = &outlooks[which_depot];
+    o->claimants++;
+    while (o->shelvers > 0) {
+        clock_nap();
+    }
     gate_enter_despite_captures();
     release_oldest(which_depot, 0);
     if (checked_is_on()) {
         checked_give_back(which_depot);
     }
     gate_leave();
-    while (outlooks[which_depot].givers > 0) {
+    while (o->givers > 0) {
         clock_nap();
     }
+}
+
+void budget_end_claim(int which_depot) {
     outlooks[which_depot].next_look = 0;
+    outlooks[which_depot].claimants--;
+}
+
+bool budget_is_claimed(int which_depot) {
+    return outlooks[which_depot].claimants > 0;
+}
+
+bool budget_begin_shelving(int which_depot) {
+    if (budget_is_claimed(which_depot)) {
+        return false; /* uncounted, or busy threads could keep the claim waiting */
+    }
+    outlooks[which_depot].shelvers++;
+    if (budget_is_claimed(which_depot)) {
+        budget_end_shelving(which_depot);
+        return false;
+    }
+    return true;
+}
+
+void budget_end_shelving(int which_depot) {
+    outlooks[which_depot].shelvers--;
 }
 
 void budget_complete_free(uintptr_t address) {

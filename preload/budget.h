@@ -20,9 +20,17 @@ void budget_enforce(int which_depot, context *ctx, size_t taken);
 void budget_note_reuse(int which_depot);
 void budget_note_new_size(int which_depot);
 
-/* Gives back all that is idle there, and waits for what other threads are giving back. A call that
- * lacked room is worth repeating even if nothing was idle: another thread may just have done so. */
-void budget_give_back(int which_depot);
+/* Gives back all that the program has freed there, and keeps nothing until the claim ends. A call
+ * that lacked room is repeated between the two, even if nothing was idle: another thread may just
+ * have given it back. */
+void budget_claim_room(int which_depot);
+void budget_end_claim(int which_depot);
+bool budget_is_claimed(int which_depot);
+
+/* Items are shelved only between these two, for which a claim waits. The first gives false during
+ * a claim, and the second is then not due. */
+bool budget_begin_shelving(int which_depot);
+void budget_end_shelving(int which_depot);
 
 /* If the address is in a block that the program has freed, frees it in fact. The call that named it
  * then gets the driver's own answer. */

@@ -142,8 +142,9 @@ static drv_result make(checked *c, const item *it) {
     }
     drv_result result = make_guarded(c, it);
     if (result == DRV_OUT_OF_MEMORY) {
-        budget_give_back(it->depot);
+        budget_claim_room(it->depot);
         result = make_guarded(c, it);
+        budget_end_claim(it->depot);
     }
     if (wants_fence && result == DRV_SUCCESS) {
         finding_note_no_fence();
@@ -249,8 +250,12 @@ static drv_result free_in_hand(checked *c, const call_site *site) {
         }
         clock_nap();
     }
+    const int which_depot = c->ward.kind == CAIRN_KIND_PINNED ? HOST_DEPOT : c->ward.device;
     const drv_result result = wait_and_receive(c, site);
     finish_postponed();
+    if (budget_is_claimed(which_depot)) {
+        checked_give_back(which_depot);
+    }
     gate_leave();
     return result;
 }

@@ -11,11 +11,8 @@ static void clear_by_cpu(const item *it) {
     cpu_move_together(&fill);
 }
 
-item *reuse_take(home *h, const order *wanted) {
-    /* A capture may forbid the call, and only the driver knows. */
-    if (gate_is_closed(CLOSED_FOR_CAPTURE)) {
-        return NULL;
-    }
+/* Also starts clearing a block for the next call. */
+static item *take_clean(home *h, const order *wanted) {
     item *clean = stock_take_clean(h, wanted);
     if (!clean && h->last_passed < h->last_ticket && home_poll(h) == DRV_SUCCESS) {
         clean = stock_take_clean(h, wanted);
@@ -33,11 +30,22 @@ item *reuse_take(home *h, const order *wanted) {
         stock_shelve(clean);
         return NULL;
     }
-    if (clean && clean->depot == HOST_DEPOT && session_wants_zeros()) {
+    return clean;
+}
+
+item *reuse_take(home *h, const order *wanted) {
+    const int which = order_depot(wanted, h);
+    /* A capture may forbid the call, and only the driver knows. */
+    if (gate_is_closed(CLOSED_FOR_CAPTURE) || !budget_begin_shelving(which)) {
+        return NULL;
+    }
+    item *clean = take_clean(h, wanted);
+    budget_end_shelving(which);
+    if (clean && which == HOST_DEPOT && session_wants_zeros()) {
         clear_by_cpu(clean);
     }
     if (clean) {
-        budget_note_reuse(clean->depot);
+        budget_note_reuse(which);
     }
     return clean;
 }
@@ -84,11 +92,12 @@ bool reuse_keep(item *it) {
     }
     const drv_result result = home_wait(h, which == HOST_DEPOT ? ALL_DEVICES : h->peers);
     gate_leave();
-    if (result != DRV_SUCCESS) {
+    if (result != DRV_SUCCESS || !budget_begin_shelving(which)) {
         return false;
     }
     it->ticket = which != HOST_DEPOT && session_wants_zeros() ? TICKET_DIRTY : TICKET_PASSED;
     stock_shelve(it);
+    budget_end_shelving(which);
     budget_enforce(which, h->context, 0);
     return true;
 }

@@ -3,18 +3,26 @@
 #include "preload/lookup.h"
 #include "preload/traced.h"
 
-static bool has_made_room(drv_result result, bool is_host) {
+enum { NO_DEPOT = -1 };
+
+static int find_short_depot(drv_result result, bool is_host) {
     const home *h = result == DRV_OUT_OF_MEMORY ? home_current() : NULL;
-    if (h) {
-        budget_give_back(is_host ? HOST_DEPOT : h->context->device);
+    if (!h) {
+        return NO_DEPOT;
     }
-    return h != NULL;
+    return is_host ? HOST_DEPOT : h->context->device;
 }
 
 #define FORWARD_WITH_ROOM(is_host, ...)                                                            \
     __extension__({                                                                                \
-        const drv_result first = FORWARD(__VA_ARGS__);                                             \
-        has_made_room(first, is_host) ? FORWARD(__VA_ARGS__) : first;                              \
+        drv_result outcome = FORWARD(__VA_ARGS__);                                                 \
+        const int which = find_short_depot(outcome, is_host);                                      \
+        if (which != NO_DEPOT) {                                                                   \
+            budget_claim_room(which);                                                              \
+            outcome = FORWARD(__VA_ARGS__);                                                        \
+            budget_end_claim(which);                                                               \
+        }                                                                                          \
+        outcome;                                                                                   \
     })
 
 static drv_result after_taking_unknown_size(drv_result result) {
@@ -55,5 +63,6 @@ drv_result cuMemHostRegister_v2(void *ptr, size_t size, unsigned flags) {
 /* A copy of the library finds this by name. Its allocations go past us. */
 // NOLINTNEXTLINE(misc-use-internal-linkage)
 EXPORTED void cairn_run_make_room(int device) {
-    budget_give_back(device);
+    budget_claim_room(device);
+    budget_end_claim(device);
 }

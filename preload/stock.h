@@ -39,6 +39,10 @@ enum { HOST_DEPOT = MAX_DEVICES };
 
 extern depot depots[MAX_DEVICES + 1];
 
+static inline int order_depot(const order *o, const home *h) {
+    return o->kind == ITEM_PINNED ? HOST_DEPOT : h->context->device;
+}
+
 /* An item in hand belongs to one thread, and keeps its addresses. */
 typedef enum item_state { ITEM_LIVE, ITEM_IDLE, ITEM_IN_HAND } item_state;
 

@@ -8,6 +8,8 @@ foreach(name walk room ownership)
 endforeach()
 cairn_add_test(run.cache_walk.threads LABELS threads
   COMMAND run_cache_walk_test threads_ruin_no_capture_and_outlive_other_contexts)
+cairn_add_test(run.cache_room.threads LABELS threads
+  COMMAND run_cache_room_test no_thread_is_refused_for_what_another_caches)
 
 # Having no path to the simulator, it takes the driver that the loader finds.
 add_executable(run_driver_program driver_program.c)

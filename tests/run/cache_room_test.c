@@ -184,6 +184,31 @@ static void the_limit_caps_each_device(void) {
     check_all();
 }
 
+enum { RIVALS = 3 };
+
+static void *allocate_a_share(void *seed) {
+    start_device(0);
+    for (int i = 0; i < 2000; i++) {
+        MUST(cu.memory_free(create_block((size_t)(2 + (rand_r(seed) % 3)) * MIB)));
+    }
+    return NULL;
+}
+
+static void no_thread_is_refused_for_what_another_caches(void) {
+    setenv("CAIRN_LIMIT", "12MiB", 1);
+    start();
+    pthread_t threads[RIVALS];
+    unsigned seeds[RIVALS] = {1, 2, 3};
+    for (size_t i = 0; i < RIVALS; i++) {
+        CHECK_EQ(pthread_create(&threads[i], NULL, allocate_a_share, &seeds[i]), 0);
+    }
+    for (size_t i = 0; i < RIVALS; i++) {
+        pthread_join(threads[i], NULL);
+    }
+    CHECK_LE(depots[0].held, 12 * MIB);
+    check_all();
+}
+
 RUN_TESTS(TEST(the_cache_is_bounded_and_counts_as_free),
           TEST(the_cache_shrinks_as_the_device_fills),
           TEST(the_cache_shrinks_for_another_devices_thread),
@@ -194,4 +219,4 @@ RUN_TESTS(TEST(the_cache_is_bounded_and_counts_as_free),
           TEST(sizes_that_never_repeat_empty_the_cache),
           TEST(a_loop_is_cached_again_after_sizes_that_never_repeat),
           TEST(room_that_another_thread_is_making_can_be_had), TEST(all_of_the_device_can_be_had),
-          TEST(the_limit_caps_each_device))
+          TEST(the_limit_caps_each_device), TEST(no_thread_is_refused_for_what_another_caches))
