@@ -1,6 +1,7 @@
 add_library(cairn_run_objects OBJECT
-  allocation_hooks.c budget.c checked.c context_hooks.c copy_hooks.c gate.c home.c ipc_hooks.c
-  lookup.c pointer_hooks.c report.c reuse.c room_hooks.c session.c stage.c stock.c traced.c)
+  allocation_hooks.c budget.c captures.c checked.c context_hooks.c copy_hooks.c gate.c home.c
+  ipc_hooks.c lookup.c pointer_hooks.c report.c reuse.c room_hooks.c session.c stage.c stock.c
+  traced.c)
 set_target_properties(cairn_run_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(cairn_run_objects PUBLIC ${PROJECT_SOURCE_DIR})

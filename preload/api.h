@@ -63,6 +63,7 @@ typedef struct drv_ipc_handle {
       (drv_stream stream, drv_graph graph, const drv_graph_node *dependencies, \
        const void *edges, size_t count, int mode), _ptsz) \
     Y(cuStreamEndCapture, 12000, (drv_stream stream, drv_graph *graph), _ptsz) \
+    X(cuStreamDestroy_v2, 12000, (drv_stream stream)) \
     Y(cuMemcpy, 12000, (drv_address dst, drv_address src, size_t size), _ptds) \
     Y(cuMemcpyHtoD_v2, 12000, (drv_address dst, const void *src, size_t size), _ptds) \
     Y(cuMemcpyDtoH_v2, 12000, (void *dst, drv_address src, size_t size), _ptds) \

@@ -1,5 +1,6 @@
-/* The hooks that follow contexts: their peers, their ends, and the captures in them. */
+/* The hooks that follow contexts: their peers and their ends. */
 #include "guard/quarantine.h"
+#include "preload/captures.h"
 #include "preload/checked.h"
 #include "preload/gate.h"
 #include "preload/lookup.h"
@@ -59,6 +60,7 @@ static drv_result after_ending(drv_result result) {
     if (any_ended && checked_is_on()) {
         quarantine_bury();
     }
+    captures_drop_the_dead();
     gate_open(CLOSED_FOR_ENDING);
     return result;
 }
@@ -74,54 +76,3 @@ ENDING_HOOK(cuDevicePrimaryCtxRelease, int, device, before_release(device))
 ENDING_HOOK(cuDevicePrimaryCtxRelease_v2, int, device, before_release(device))
 ENDING_HOOK(cuDevicePrimaryCtxReset, int, device, before_ending())
 ENDING_HOOK(cuDevicePrimaryCtxReset_v2, int, device, before_ending())
-
-/* ---- Captures. One that is never ended leaves the gate closed, which costs only speed ---- */
-
-static drv_result after_beginning(drv_result result) {
-    if (result != DRV_SUCCESS) {
-        gate_open(CLOSED_FOR_CAPTURE);
-    }
-    return result;
-}
-
-typedef drv_result capture_ender(drv_stream stream, drv_graph *graph);
-
-/* The call's result does not tell: it ends a ruined capture with an error. */
-static drv_result end_capture(capture_ender *end, drv_stream stream, drv_stream meant,
-                              drv_graph *graph) {
-    if (!end) {
-        return DRV_NOT_INITIALIZED;
-    }
-    int status = DRV_CAPTURE_NONE;
-    const bool was_open = session_start() &&
-                          driver.stream_is_capturing(meant, &status) == DRV_SUCCESS &&
-                          status != DRV_CAPTURE_NONE;
-    const drv_result result = end(stream, graph);
-    if (was_open && driver.stream_is_capturing(meant, &status) == DRV_SUCCESS &&
-        status == DRV_CAPTURE_NONE) {
-        gate_open(CLOSED_FOR_CAPTURE);
-    }
-    return result;
-}
-
-#define BEGIN_CAPTURE(...) (gate_close(CLOSED_FOR_CAPTURE), after_beginning(FORWARD(__VA_ARGS__)))
-
-#define CAPTURE_HOOKS(suffix, meant)                                                               \
-    drv_result cuStreamBeginCapture##suffix(drv_stream stream) {                                   \
-        return BEGIN_CAPTURE(cuStreamBeginCapture##suffix, stream);                                \
-    }                                                                                              \
-    drv_result cuStreamBeginCapture_v2##suffix(drv_stream stream, int mode) {                      \
-        return BEGIN_CAPTURE(cuStreamBeginCapture_v2##suffix, stream, mode);                       \
-    }                                                                                              \
-    drv_result cuStreamBeginCaptureToGraph##suffix(drv_stream stream, drv_graph graph,             \
-                                                   const drv_graph_node *dependencies,             \
-                                                   const void *edges, size_t count, int mode) {    \
-        return BEGIN_CAPTURE(cuStreamBeginCaptureToGraph##suffix, stream, graph, dependencies,     \
-                             edges, count, mode);                                                  \
-    }                                                                                              \
-    drv_result cuStreamEndCapture##suffix(drv_stream stream, drv_graph *graph) {                   \
-        return end_capture(lookup_real(HOOK_cuStreamEndCapture##suffix), stream, meant, graph);    \
-    }
-
-CAPTURE_HOOKS(, stream)
-CAPTURE_HOOKS(_ptsz, per_thread(stream))

@@ -113,6 +113,24 @@ static void frees_in_a_capture(void) {
     MUST(cu.end_capture(stream, &graph));
 }
 
+/* The device holds one such block, so each free must have been carried out. */
+static void abandons_captures(void) {
+    const size_t size = free_bytes() / 4 * 3;
+    for (int round = 0; round < 4; round++) {
+        const drv_stream stream = create_stream(DRV_STREAM_NON_BLOCKING);
+        const drv_address block = create_block(size);
+        MUST(cu.begin_capture(stream, DRV_CAPTURE_MODE_RELAXED));
+        MUST(cu.memory_free(block));
+        if (round % 2 == 0) {
+            MUST(cu.stream_destroy(stream));
+        } else {
+            MUST(cu.primary_reset(0));
+            start_device(0);
+        }
+        MUST(cu.memory_free(create_block(size)));
+    }
+}
+
 static void is_fenced(void) {
     const drv_address block = create_block(1000);
     printf("padding: %d\n", cu.fill8(block + 1023, 0, 1));
@@ -174,6 +192,7 @@ int main(int argc, char **argv) {
                                        TEST(fills_the_device),
                                        TEST(beside_a_busy_device),
                                        TEST(frees_in_a_capture),
+                                       TEST(abandons_captures),
                                        TEST(is_fenced),
                                        TEST(threads),
                                        TEST(faults)};

@@ -27,6 +27,9 @@ for check in --check --check=strict; do
     holds err 'at offset 1000' 'at offset 2000'
     lacks err leaked
 
+    exits 0 env CAIRN_SIM_MEMORY=32MiB "$cairn" run $check "$program" abandons_captures
+    lacks err 'a write|leaked'
+
     exits 0 "$cairn" run $check "$program" queries
     holds out 'range: 1 1000' 'attributes: 1 1000 1, aligned: 1' 'freed: 500'
     lacks err .

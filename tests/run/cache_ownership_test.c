@@ -65,5 +65,30 @@ static void a_block_freed_behind_our_back_is_not_mistaken(void) {
     CHECK_EQ(depots[0].held, 0);
 }
 
+static void a_capture_ends_with_its_own_stream_or_context_only(void) {
+    start();
+    const drv_stream first = create_stream(DRV_STREAM_NON_BLOCKING);
+    MUST(cu.begin_capture(first, DRV_CAPTURE_MODE_RELAXED));
+    MUST(cu.stream_destroy(create_stream(DRV_STREAM_NON_BLOCKING)));
+    CHECK(!is_caching());
+    MUST(cu.stream_destroy(first));
+    CHECK(is_caching());
+
+    const drv_stream own = (drv_stream)CAIRN_PER_THREAD_STREAM;
+    drv_graph graph = NULL;
+    MUST(cu.begin_capture(own, DRV_CAPTURE_MODE_RELAXED));
+    start_device(1);
+    MUST(cu.begin_capture(own, DRV_CAPTURE_MODE_RELAXED));
+    start_device(0);
+    MUST(cu.end_capture(own, &graph));
+    MUST(cu.primary_reset(0));
+    start_device(0);
+    CHECK(!is_caching());
+    MUST(cu.primary_reset(1));
+    CHECK(is_caching());
+    check_all();
+}
+
 RUN_TESTS(TEST(an_exported_block_is_not_kept), TEST(a_free_waits_for_peers_and_blocks_stay_at_home),
-          TEST(resets_leave_nothing_behind), TEST(a_block_freed_behind_our_back_is_not_mistaken))
+          TEST(resets_leave_nothing_behind), TEST(a_block_freed_behind_our_back_is_not_mistaken),
+          TEST(a_capture_ends_with_its_own_stream_or_context_only))
