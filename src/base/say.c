@@ -31,7 +31,7 @@ void say(const char *who, const char *format, ...) {
         const int cancelling = thread_hold_cancellation();
         write_signals signals;
         write_signals_mute(&signals);
-        const int written = dprintf(STDERR_FILENO, "%s: %s[%d]: %s\n", who,
+        const int written = dprintf(fileno(stderr), "%s: %s[%d]: %s\n", who,
                                     program_invocation_short_name, (int)getpid(), text);
         write_signals_unmute(&signals, written < 0);
         thread_restore_cancellation(cancelling);
