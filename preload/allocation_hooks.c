@@ -102,17 +102,22 @@ static drv_result make_new(const request *r, const item *model, context *ctx) {
     return result;
 }
 
-static bool is_sound(const request *r) {
+/* SIZE_MAX if it is more than that. */
+static size_t size_at_pitch(const request *r, size_t pitch) {
     size_t size = 0;
-    return r->address && !__builtin_mul_overflow(r->order.row_bytes, r->order.rows, &size) &&
-           size > 0 && size < ABSURD;
+    return __builtin_mul_overflow(pitch, r->order.rows, &size) ? SIZE_MAX : size;
+}
+
+static bool is_sound(const request *r) {
+    const size_t size = size_at_pitch(r, r->order.row_bytes);
+    return size > 0 && size < ABSURD;
 }
 
 static drv_result traced(const request *r, int device, context *ctx, drv_result result) {
     if (traced_is_on()) {
         const size_t pitch = r->pitch && result == DRV_SUCCESS ? *r->pitch : r->order.row_bytes;
         const memory_kind kind = r->order.kind == ITEM_PINNED ? MEMORY_PINNED : MEMORY_DEVICE;
-        traced_allocation(result, r->address, pitch * r->order.rows, (residence){kind, device},
+        traced_allocation(result, r->address, size_at_pitch(r, pitch), (residence){kind, device},
                           r->order.kind == ITEM_ORDERED ? r->meant : CAIRN_ANY_STREAM, ctx);
     }
     return result;
@@ -141,8 +146,11 @@ static drv_result allocate_at(home *h, const request *r) {
 }
 
 static drv_result allocate(const request *r) {
-    home *h = is_sound(r) ? home_current() : NULL;
-    return h ? traced(r, h->context->device, h->context, allocate_at(h, r)) : r->make(r);
+    home *h = r->address ? home_current() : NULL;
+    if (!h) {
+        return r->make(r);
+    }
+    return traced(r, h->context->device, h->context, is_sound(r) ? allocate_at(h, r) : r->make(r));
 }
 
 static order flat(item_kind kind, size_t size, unsigned flags) {
@@ -256,14 +264,15 @@ drv_result cuMemCreate(drv_memory *memory, size_t size, const drv_memory_propert
                        unsigned long long flags) {
     const request r = {make_physical, flat(ITEM_PHYSICAL, size, 0), .address = memory,
                        .properties = properties, .flags = flags};
-    if (!is_sound(&r) || !properties || properties->location.type != DRV_LOCATION_DEVICE ||
+    if (!memory || !properties || properties->location.type != DRV_LOCATION_DEVICE ||
         !session_start() || properties->location.id < 0 ||
         properties->location.id >= driver.devices) {
         return make_physical(&r);
     }
     const item model = {.order = r.order, .size = size, .depot = properties->location.id};
     context *ctx = any_context_on(model.depot);
-    return traced(&r, model.depot, ctx, make_new(&r, &model, ctx));
+    return traced(&r, model.depot, ctx,
+                  is_sound(&r) ? make_new(&r, &model, ctx) : make_physical(&r));
 }
 
 drv_result cuMemGetInfo_v2(size_t *free_bytes, size_t *total_bytes) {

@@ -391,6 +391,12 @@ static void limit(void) {
     printf("fitted: %d\n", fitted);
 }
 
+/* As when an int has overflowed. */
+static void negative(void) {
+    printf("out of memory: %d\n",
+           cu.memory_alloc(&(drv_address){0}, (size_t)-4096) == DRV_OUT_OF_MEMORY);
+}
+
 /* One of each, for a trace. */
 static void kinds(void) {
     const size_t staged = 40 * MIB;
@@ -415,9 +421,9 @@ static void kinds(void) {
 }
 
 int main(int argc, char **argv) {
-    static const test_case scenes[] = {TEST(pairs),    TEST(errors),  TEST(copies), TEST(order),
-                                       TEST(captures), TEST(endings), TEST(forks),  TEST(zeros),
-                                       TEST(limit),    TEST(leaves),  TEST(kinds)};
+    static const test_case scenes[] = {TEST(pairs),    TEST(errors),   TEST(copies), TEST(order),
+                                       TEST(captures), TEST(endings),  TEST(forks),  TEST(zeros),
+                                       TEST(limit),    TEST(negative), TEST(leaves), TEST(kinds)};
     CHECK(argc > 2);
     find_functions(argv[1]);
     primary = start_device(0);

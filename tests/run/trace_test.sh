@@ -32,6 +32,16 @@ rows t 5 '^f,'
 exits 0 "$cairn" run --trace limited --limit 8MiB "$program" linked limit
 rows limited 1 '^x,.* at the limit of 8388608 bytes; device 0 has [0-9]+ of [0-9]{10,} bytes free"$'
 
+# Whether such a size is a shortage or a bad value is the driver's choice.
+exits 0 "$cairn" run --trace negative "$program" linked negative
+lacks err .
+if grep -q 'out of memory: 1' out; then
+    rows negative 1 '^x,,18446744073709547520,'
+    exits 0 "$cairn" report negative
+else
+    [ "${CAIRN_DRIVER:-}" != sim ] || fail "the simulator found no shortage"
+fi
+
 # Recording changes nothing that a program sees, and leaves a trace that reads back.
 export CAIRN_TRACE=busy
 same "$program" dlsym errors copies order captures endings
