@@ -77,6 +77,7 @@ static cairn_status find_functions(int version) {
 
 static cairn_status open_driver(void) {
     TRY(library_open(driver.settings.simulated, &driver.library));
+    driver.is_simulated = library_is_simulated(driver.library);
     TRY(find_functions(0));
     const drv_result result = driver.get_version(&driver.version);
     if (result != DRV_SUCCESS) {
@@ -185,7 +186,7 @@ cairn_status cairn_get_driver_info(cairn_driver_info *info) {
     TRY(driver_load());
     *info = (cairn_driver_info){.version = driver.version,
                                 .device_count = driver.devices,
-                                .simulated = library_is_simulated(driver.library)};
+                                .simulated = driver.is_simulated};
     return CAIRN_OK;
 }
 

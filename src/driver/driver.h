@@ -31,6 +31,7 @@ typedef struct driver_table {
     DRV_FUNCTIONS(DRV_DECLARE_FIELD)
     settings settings;
     void *library;
+    bool is_simulated; /* whether the settings or the loader chose it */
     int version;
     int devices;
     device_facts facts[MAX_DEVICES];

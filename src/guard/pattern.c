@@ -74,7 +74,7 @@ static void fill(job *j, uintptr_t start, size_t size, unsigned char byte) {
  * unused. */
 static void poison_new(job *j) {
     const ward *w = j->ward;
-    const bool is_sparse = w->kind == CAIRN_KIND_MANAGED || driver.settings.simulated;
+    const bool is_sparse = w->kind == CAIRN_KIND_MANAGED || driver.is_simulated;
     if (is_sparse && ward_size(w) > 2 * POISONED_END) {
         fill(j, w->place.start, POISONED_END, BYTE_NEW);
         fill(j, w->place.end - POISONED_END, POISONED_END, BYTE_NEW);

@@ -29,7 +29,7 @@ size_t pin_room(void) {
 
 /* A simulated device pins nothing, so its pages may wait until they are used. */
 static bool populate(char *memory, size_t size, int node) {
-    for (size_t done = 0; done < size && !driver.settings.simulated; done += STEP) {
+    for (size_t done = 0; done < size && !driver.is_simulated; done += STEP) {
         if (done > 0 && size - done > pin_room()) {
             return false;
         }

@@ -131,6 +131,12 @@ static void abandons_captures(void) {
     }
 }
 
+static void is_sparse(void) {
+    const drv_address block = create_block(256 * MIB);
+    printf("start: %llx, middle: %llx\n", word_at(block), word_at(block + (128 * MIB)));
+    MUST(cu.memory_free(block));
+}
+
 static void is_fenced(void) {
     const drv_address block = create_block(1000);
     printf("padding: %d\n", cu.fill8(block + 1023, 0, 1));
@@ -193,6 +199,7 @@ int main(int argc, char **argv) {
                                        TEST(beside_a_busy_device),
                                        TEST(frees_in_a_capture),
                                        TEST(abandons_captures),
+                                       TEST(is_sparse),
                                        TEST(is_fenced),
                                        TEST(threads),
                                        TEST(faults)};
