@@ -313,10 +313,20 @@ static bool read_op(reader *r) {
 
 /* ---- Rows of lifetimes ---- */
 
+/* Any text is an id, so a spreadsheet's sums would otherwise pass for a block. */
+static bool is_row_of_totals(reader *r) {
+    static const char *const names[] = {"total", "totals", "grand total", "subtotal", "sum"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        if (csv_cell_is(row_cell(&r->row, COLUMN_ID), names[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool read_lifetime(reader *r) {
-    /* Any text is an id, so a spreadsheet's sums would otherwise pass for a block. */
-    if (csv_cell_is(row_cell(&r->row, COLUMN_ID), "total")) {
-        return REFUSE(r->why, "a row of totals is not a block; remove it");
+    if (is_row_of_totals(r)) {
+        return REFUSE(r->why, "a row of totals is not a block; remove it, or change its id");
     }
     uint64_t lower = 0;
     uint64_t upper = 0;

@@ -220,6 +220,8 @@ static void refusals_name_line_and_cause(void) {
         {LIFETIMES "0,1,2,9999999999999999999\n1,0,2,9999999999999999999\n",
          "t.csv:2: with this block the live bytes"},
         {LIFETIMES "0,0,1,1\nTotal,0,1,1\n", "t.csv:3: a row of totals"},
+        {LIFETIMES "0,0,1,1\nGrand Total,0,1,1\n", "t.csv:3: a row of totals"},
+        {LIFETIMES "0,0,1,1\nSUM,0,1,1\n", "t.csv:3: a row of totals"},
         {"# cairn trace 2\n" COLUMNS, "t.csv:1: the trace has version 2, and this cairn reads up"},
         {"\"# cairn trace 10\",,\nnew\n", "t.csv:1: the trace has version 10"},
         {"# cairn trace 1\n" EVENTS, "t.csv:2: the header has no column 'stream'"},
