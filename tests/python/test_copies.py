@@ -6,6 +6,7 @@ import cairn
 import numpy as np
 import pytest
 from lenders import DLPack, Interface, LegacyDLPack, have_same_bytes, pattern, view_like
+from numpy.lib.stride_tricks import as_strided
 
 from driver import BRIEFLY, MIB
 
@@ -85,6 +86,17 @@ def test_a_copy_to_some_fields_leaves_the_others(align):
     host["id"] = expected["id"] = 7
     cairn.copy(host[["x", "y"]], device)
     assert have_same_bytes(host, expected)
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda view: view.view(np.recarray), as_strided, memoryview, cairn.device_view]
+)
+def test_so_does_one_to_a_view_of_such_a_view(wrap):
+    host = cairn.empty_pinned(5, [("x", "u1"), ("id", "u1"), ("y", "u1")])
+    host[:] = 1, 7, 2
+    some = host[["x", "y"]]
+    cairn.copy(wrap(some), cairn.zeros(5, some.dtype))
+    assert host.tolist() == [(0, 7, 0)] * 5
 
 
 def test_scalars_keep_their_types_and_cannot_be_written():

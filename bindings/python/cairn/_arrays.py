@@ -134,12 +134,20 @@ def region_of(array: object, stream: int | None) -> Region:
     return array._region
 
 
+def has_gaps(dtype: DType) -> bool:
+    fields = [dtype[name] for name in dtype.names or ()]
+    is_short = bool(fields) and sum(field.itemsize for field in fields) < dtype.itemsize
+    return is_short or any(has_gaps(field.base) for field in fields)
+
+
 def leaves_out_fields(array: HostArray) -> bool:
     """Whether it may be a view such as records[["x", "y"]], with other fields in its gaps."""
-    dtype, whole = array.dtype, array.base
-    if not dtype.names or not isinstance(whole, np.ndarray) or whole.dtype == dtype:
-        return False
-    return bool(sum(dtype[name].itemsize for name in dtype.names) < dtype.itemsize)
+    whole: object = array.base if array.dtype.names else None
+    while whole is not None:
+        if isinstance(whole, np.ndarray) and whole.dtype != array.dtype:
+            return has_gaps(array.dtype)
+        whole = whole.obj if isinstance(whole, memoryview) else getattr(whole, "base", None)
+    return False
 
 
 def allocate(
@@ -222,8 +230,8 @@ def copy(dst: object, src: object, *, stream: StreamLike = None) -> None:
     if not target.c_contiguous and 0 in target.strides:
         message = f"dst has the strides {target.strides}, so its elements share their memory"
         raise ValueError(message)
-    if isinstance(dst, np.ndarray) and leaves_out_fields(dst):
-        dst[...] = download(source, handle)
+    if isinstance(host := target.owner, np.ndarray) and leaves_out_fields(host):
+        host[...] = download(source, handle)
     else:
         transfer(target, source, handle)
 

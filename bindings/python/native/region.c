@@ -294,10 +294,10 @@ static bool intern(PyObject **name, const char *text) {
 }
 
 bool add_regions(PyObject *module) {
-    static PyMemberDef members[] = {MEMBER(ptr, T_ULONG),         MEMBER(first, T_ULONG),
-                                    MEMBER(end, T_ULONG),         MEMBER(dtype, T_OBJECT_EX),
-                                    MEMBER(nbytes, T_PYSSIZET),   MEMBER(readonly, T_BOOL),
-                                    MEMBER(c_contiguous, T_BOOL), {0}};
+    static PyMemberDef members[] = {
+        MEMBER(ptr, T_ULONG),         MEMBER(first, T_ULONG),     MEMBER(end, T_ULONG),
+        MEMBER(dtype, T_OBJECT_EX),   MEMBER(nbytes, T_PYSSIZET), MEMBER(readonly, T_BOOL),
+        MEMBER(c_contiguous, T_BOOL), MEMBER(owner, T_OBJECT_EX), {0}};
     static PyGetSetDef axes[] = {
         {"shape", get_axes, NULL, NULL, NULL}, {"strides", get_axes, NULL, NULL, axes}, {0}};
     static PyMethodDef methods[] = {METHOD("at", region_at, METH_VARARGS, "$self, ptr, owner"),
