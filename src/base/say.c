@@ -27,11 +27,11 @@ void say(const char *who, const char *format, ...) {
     va_end(arguments);
 
     const int error = errno;
-    if (!lacks_standard_error) {
+    if (!lacks_standard_error && fileno(stderr) != -1) {
         const int cancelling = thread_hold_cancellation();
         write_signals signals;
         write_signals_mute(&signals);
-        const int written = dprintf(fileno(stderr), "%s: %s[%d]: %s\n", who,
+        const int written = dprintf(STDERR_FILENO, "%s: %s[%d]: %s\n", who,
                                     program_invocation_short_name, (int)getpid(), text);
         write_signals_unmute(&signals, written < 0);
         thread_restore_cancellation(cancelling);
