@@ -11,7 +11,11 @@ def main() -> None:
     # Python ignores these, and a program started by `cairn run` would inherit that.
     for number in signal.SIGPIPE, signal.SIGXFSZ:
         signal.signal(number, signal.SIG_DFL)
-    os.execv(os.path.join(PREFIX, "bin", "cairn"), ["cairn", *sys.argv[1:]])
+    # In the C locale Python also sets LC_CTYPE. The kernel has the environment as it was given.
+    with open("/proc/self/environ", "rb") as given:
+        entries = [entry.partition(b"=") for entry in given.read().split(b"\0")]
+    environment = {name: value for name, _, value in entries if name}
+    os.execve(os.path.join(PREFIX, "bin", "cairn"), ["cairn", *sys.argv[1:]], environment)
 
 
 if __name__ == "__main__":

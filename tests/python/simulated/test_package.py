@@ -1,6 +1,7 @@
 """What the package has besides its modules."""
 
 import ctypes
+import os
 import signal
 import subprocess
 import sys
@@ -9,9 +10,9 @@ from pathlib import Path
 import cairn
 
 
-def command(*arguments):
+def command(*arguments, env=None):
     line = [sys.executable, "-B", "-m", "cairn", *arguments]
-    return subprocess.run(line, capture_output=True, text=True, check=False)
+    return subprocess.run(line, capture_output=True, text=True, check=False, env=env)
 
 
 def test_the_command_finds_the_simulator():
@@ -24,6 +25,13 @@ def test_cairn_run_preloads_its_library_and_leaves_signals_as_they_were():
     result = command("run", "sh", "-c", "grep -c libcairn_run /proc/$$/maps; kill -PIPE $$")
     assert int(result.stdout) > 0
     assert result.returncode == -signal.SIGPIPE
+
+
+def test_cairn_run_leaves_the_locale_as_it_was():
+    given = {name: value for name, value in os.environ.items() if not name.startswith("LC_")}
+    result = command("run", "env", env=given | {"LANG": "C", "ODD": "a=b"})
+    assert {"LANG=C", "ODD=a=b"} <= set(result.stdout.splitlines())
+    assert "LC_CTYPE" not in result.stdout
 
 
 def test_code_built_against_the_package_shares_its_library(tmp_path):
