@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static drv_context primary;
@@ -131,7 +132,9 @@ static void abandons_captures(void) {
     }
 }
 
+/* The simulator's large blocks stay mostly untouched, also where the loader alone chose it. */
 static void is_sparse(void) {
+    unsetenv("CAIRN_DRIVER");
     const drv_address block = create_block(256 * MIB);
     printf("start: %llx, middle: %llx\n", word_at(block), word_at(block + (128 * MIB)));
     MUST(cu.memory_free(block));

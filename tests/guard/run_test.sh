@@ -58,8 +58,7 @@ done
 exits 0 env CAIRN_SIM_DEVICES=2 "$cairn" run --check "$program" beside_a_busy_device
 lacks err .
 
-# The loader alone chooses the simulator here, and its large blocks stay mostly untouched.
-exits 0 env -u CAIRN_DRIVER "$cairn" run --check "$program" is_sparse
+exits 0 "$cairn" run --check "$program" is_sparse
 holds out 'start: ffffffff, middle: 0'
 
 # A damaged block is freed in the trace too.
