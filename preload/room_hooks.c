@@ -60,9 +60,13 @@ drv_result cuMemHostRegister_v2(void *ptr, size_t size, unsigned flags) {
     return FORWARD_WITH_ROOM(true, cuMemHostRegister_v2, ptr, size, flags);
 }
 
-/* A copy of the library finds this by name. Its allocations go past us. */
-// NOLINTNEXTLINE(misc-use-internal-linkage)
-EXPORTED void cairn_run_make_room(int device) {
+/* A copy of the library finds these by name. Its allocations go past us. */
+// NOLINTBEGIN(misc-use-internal-linkage)
+EXPORTED void cairn_run_claim_room(int device) {
     budget_claim_room(device);
+}
+
+EXPORTED void cairn_run_end_claim(int device) {
     budget_end_claim(device);
 }
+// NOLINTEND(misc-use-internal-linkage)

@@ -60,6 +60,7 @@ cairn_status room_map(const char *function, container *c, tally amount, bool is_
     }
     const cairn_status status = mapping_grow(c, needed, wanted, &found, true);
     pthread_mutex_unlock(&c->mapping);
+    supply_end(&found, &c->store);
     if (status == CAIRN_OUT_OF_MEMORY) {
         error_set(
             "%s: out of memory on device %d: the %s holds %s and needs %s more; cairn holds "

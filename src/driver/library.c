@@ -19,11 +19,19 @@ void *library_find(void *library, const char *name) {
     return find_unhooked ? find_unhooked(library, name) : dlsym(library, name);
 }
 
-void library_ask_for_room(int device) {
-    void (*make_room)(int device) = dlsym(RTLD_DEFAULT, "cairn_run_make_room");
-    if (make_room) {
-        make_room(device);
+static void tell_drop_in(const char *name, int device) {
+    void (*function)(int device) = dlsym(RTLD_DEFAULT, name);
+    if (function) {
+        function(device);
     }
+}
+
+void library_claim_room(int device) {
+    tell_drop_in("cairn_run_claim_room", device);
+}
+
+void library_end_claim(int device) {
+    tell_drop_in("cairn_run_end_claim", device);
 }
 
 static void *open_in(const char *folder, const char *below) {

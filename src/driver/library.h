@@ -15,7 +15,9 @@ bool library_is_simulated(void *library);
 /* The driver's own function. Under `cairn run`, dlsym would give a hook. */
 void *library_find(void *library, const char *name);
 
-/* Has `cairn run`, if the program is under it, give back its cache. That waits for the device. */
-void library_ask_for_room(int device);
+/* Has `cairn run`, if the program is under it, give back its cache, which waits for the device,
+ * and cache nothing there until the claim ends. */
+void library_claim_room(int device);
+void library_end_claim(int device);
 
 #endif

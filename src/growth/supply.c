@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/size.h"
+#include "driver/library.h"
 #include "pool/yield.h"
 
 /* Such as a kernel that is being loaded. */
@@ -26,8 +27,20 @@ cairn_status supply_for_host(const context *ctx, const store *s, size_t needed, 
     if (out->utmost >= needed) {
         return CAIRN_OK;
     }
+    library_claim_room(s->device);
+    out->is_claimed = true;
     pools_yield_all(s->device);
-    return measure(ctx, s, out);
+    const cairn_status status = measure(ctx, s, out);
+    if (status != CAIRN_OK) {
+        supply_end(out, s);
+    }
+    return status;
+}
+
+void supply_end(const supply *found, const store *s) {
+    if (found->is_claimed) {
+        library_end_claim(s->device);
+    }
 }
 
 supply supply_for_kernel(context *ctx, const store *s, size_t wanted) {

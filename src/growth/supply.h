@@ -10,11 +10,14 @@ typedef struct supply {
     size_t ahead;  /* of need: this leaves some of the device to others */
     size_t utmost; /* for what cannot be done without */
     size_t free_bytes;
-    bool may_rise; /* once queued work has run */
+    bool may_rise;   /* once queued work has run */
+    bool is_claimed; /* from `cairn run` */
 } supply;
 
-/* If `needed` bytes are not there, waits for pools to give memory back. */
+/* If `needed` bytes are not there, waits for pools and `cairn run` to give memory back. Once it is
+ * taken, supply_end is due, but only if this succeeds. */
 cairn_status supply_for_host(const context *ctx, const store *s, size_t needed, supply *out);
+void supply_end(const supply *found, const store *s);
 
 /* For the service's thread, which may not wait. Pools give way if `wanted` bytes are not there to
  * be taken ahead. After a failure there is nothing. */

@@ -37,6 +37,7 @@ cairn_status heap_map(heap *h, cairn_u32 groups) {
     supply found;
     TRY(supply_for_host(h->context, &h->store, missing, &found));
     const cairn_status status = found.utmost < missing ? CAIRN_OUT_OF_MEMORY : extend(h, groups);
+    supply_end(&found, &h->store);
     if (status == CAIRN_OUT_OF_MEMORY) {
         error_set("out of memory on device %d: a heap asked for %s, and holds %s; cairn holds %s "
                   "on the device, which has %s free. Free some, or raise CAIRN_LIMIT if it is set",

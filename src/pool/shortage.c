@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/size.h"
+#include "driver/library.h"
 #include "host/pin.h"
 #include "pool/barrier.h"
 #include "pool/refill.h"
@@ -43,9 +44,13 @@ static bool is_on_same_budget(pool *other, const pool *p) {
     return is_same;
 }
 
+static bool is_at_own_limit(const pool *p) {
+    return p->store.held + p->store.granule > p->store.limit;
+}
+
 /* Their failures are not this request's: it then fails for want of memory, and says so. */
 static void reclaim_from_neighbours(const pool *p, bool waiting) {
-    if (p->store.held + p->store.granule > p->store.limit) {
+    if (is_at_own_limit(p)) {
         return;
     }
     if (!store_is_shared(&p->store)) {
@@ -78,6 +83,20 @@ static bool could_fit(pool *p, const request *r) {
     return ledger_read(&p->ledger).live + r->size <= store_capacity(&p->store);
 }
 
+static cairn_status allocate_at_others_cost(pool *p, const stream_call *call, const request *r,
+                                            void **ptr) {
+    const bool is_claiming = !store_is_shared(&p->store) && !is_at_own_limit(p);
+    if (is_claiming) {
+        library_claim_room(p->store.device);
+    }
+    reclaim_from_neighbours(p, true);
+    const cairn_status status = refill(p, call, r, REFILL_LAST, ptr);
+    if (is_claiming) {
+        library_end_claim(p->store.device);
+    }
+    return status;
+}
+
 static cairn_status allocate_after_waiting(pool *p, const stream_call *call, const request *r,
                                            void **ptr) {
     NVTX_RANGE("wait for memory");
@@ -92,11 +111,7 @@ static cairn_status allocate_after_waiting(pool *p, const stream_call *call, con
     }
     TRY(release_all(p));
     const cairn_status status = refill(p, call, r, REFILL_ADOPTING, ptr);
-    if (status != CAIRN_OUT_OF_MEMORY) {
-        return status;
-    }
-    reclaim_from_neighbours(p, true);
-    return refill(p, call, r, REFILL_LAST, ptr);
+    return status == CAIRN_OUT_OF_MEMORY ? allocate_at_others_cost(p, call, r, ptr) : status;
 }
 
 /* Before such a pool grows. A failure here is not the request's. */

@@ -1,6 +1,5 @@
 #include "pool/yield.h"
 
-#include "driver/library.h"
 #include "guard/quarantine.h"
 #include "pool/barrier.h"
 #include "pool/harvest.h"
@@ -10,9 +9,6 @@
 bool (*_Atomic pools_yield_hook)(int device, bool may_wait);
 
 bool pools_ask_above(int device, bool may_wait) {
-    if (may_wait) {
-        library_ask_for_room(device);
-    }
     bool (*hook)(int device, bool may_wait) = pools_yield_hook;
     return hook && hook(device, may_wait);
 }

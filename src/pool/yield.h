@@ -20,7 +20,7 @@ void pools_yield_all(int device);
 extern __attribute__((visibility("hidden"))) bool (*_Atomic pools_yield_hook)(int device,
                                                                               bool may_wait);
 
-/* Asks that layer and, if it may wait, the cache of `cairn run`. */
+/* Asks that layer, if there is one. */
 bool pools_ask_above(int device, bool may_wait);
 
 #endif

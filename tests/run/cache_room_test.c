@@ -76,6 +76,7 @@ static void a_vector_of_the_library_can_have_all_of_the_device(void) {
     leave_idle(16 * MIB, 8);
     CHECK_EQ(cairn_vector_reserve(vector, DEVICE - (64 * MIB), NULL), CAIRN_OK);
     CHECK_EQ(cairn_vector_destroy(vector, NULL), CAIRN_OK);
+    CHECK(is_caching());
     check_all();
 }
 
@@ -209,6 +210,33 @@ static void no_thread_is_refused_for_what_another_caches(void) {
     check_all();
 }
 
+static void *keep_caching(void *stop) {
+    start_device(0);
+    while (!atomic_load((atomic_bool *)stop)) {
+        MUST(cu.memory_free(create_block(32 * MIB)));
+    }
+    return NULL;
+}
+
+static void the_room_that_the_library_asked_for_is_not_cached_again(void) {
+    start();
+    atomic_bool stop = false;
+    pthread_t other;
+    CHECK_EQ(pthread_create(&other, NULL, keep_caching, &stop), 0);
+    for (int round = 0; round < 10; round++) {
+        while (depots[0].held < 64 * MIB) {
+            sched_yield();
+        }
+        void *block = NULL;
+        CHECK_EQ(cairn_alloc(&block, DEVICE - (40 * MIB), NULL), CAIRN_OK);
+        CHECK_EQ(cairn_free(block, NULL), CAIRN_OK);
+        CHECK_EQ(cairn_trim(), CAIRN_OK);
+    }
+    stop = true;
+    pthread_join(other, NULL);
+    check_all();
+}
+
 RUN_TESTS(TEST(the_cache_is_bounded_and_counts_as_free),
           TEST(the_cache_shrinks_as_the_device_fills),
           TEST(the_cache_shrinks_for_another_devices_thread),
@@ -219,4 +247,5 @@ RUN_TESTS(TEST(the_cache_is_bounded_and_counts_as_free),
           TEST(sizes_that_never_repeat_empty_the_cache),
           TEST(a_loop_is_cached_again_after_sizes_that_never_repeat),
           TEST(room_that_another_thread_is_making_can_be_had), TEST(all_of_the_device_can_be_had),
-          TEST(the_limit_caps_each_device), TEST(no_thread_is_refused_for_what_another_caches))
+          TEST(the_limit_caps_each_device), TEST(no_thread_is_refused_for_what_another_caches),
+          TEST(the_room_that_the_library_asked_for_is_not_cached_again))

@@ -97,5 +97,5 @@ exits 3 'with space/bin/cairn' run true
 holds err 'has a space'
 
 exits 0 nm --dynamic --defined-only "$(dirname "$cairn")/libcairn_run.so"
-awk '$3 !~ /^(cu[A-Z].*|dlsym|cairn_run_(find|make_room))$/' out >foreign
+awk '$3 !~ /^(cu[A-Z].*|dlsym|cairn_run_(find|claim_room|end_claim))$/' out >foreign
 lacks foreign .
