@@ -54,7 +54,8 @@ echo 'int creat(const char *, int); int main(void) { return creat("data", 0600);
 exits 0 "${CC:-cc}" writer.c -o writer
 exits 2 sh -c 'exec "$@" 2>&-' sh "$cairn" run --stats ./writer
 lacks data .
-printf '#include <stdio.h>\nint main(void) { fclose(stderr); return !fopen("data", "w"); }\n' >closer.c
+echo '#include <stdio.h>
+int main(void) { fclose(stderr); stderr = NULL; return !fopen("data", "w"); }' >closer.c
 exits 0 "${CC:-cc}" closer.c -o closer
 exits 0 "$cairn" run --stats ./closer
 lacks data .
