@@ -60,6 +60,7 @@ supply supply_for_kernel(context *ctx, const store *s, size_t wanted) {
 cairn_status supply_share_if_hindered(const context *ctx, const store *s, size_t *bytes) {
     supply found;
     TRY(supply_for_host(ctx, s, SIZE_MAX, &found));
+    supply_end(&found, s);
     *bytes = size_min(size_min(found.free_bytes / HINDERED_SHARE, HINDERED_MOST), found.utmost);
     return CAIRN_OK;
 }

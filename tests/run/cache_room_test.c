@@ -80,6 +80,30 @@ static void a_vector_of_the_library_can_have_all_of_the_device(void) {
     check_all();
 }
 
+static void a_heap_of_the_library_can_have_all_of_the_device(void) {
+    start();
+    cairn_heap heap = NULL;
+    leave_idle(16 * MIB, 8);
+    CHECK_EQ(cairn_heap_create(&heap, 0, &(cairn_heap_options){.size = DEVICE - (64 * MIB)}),
+             CAIRN_OK);
+    CHECK_EQ(cairn_heap_destroy(heap), CAIRN_OK);
+    CHECK(is_caching());
+    check_all();
+}
+
+/* There a heap takes its share of all that can be had. */
+static void the_cache_outlives_a_heap_made_under_a_profiler(void) {
+    setenv("NV_NSIGHT_INJECTION_PORT_BASE", "1", 1);
+    start();
+    cairn_heap heap = NULL;
+    leave_idle(16 * MIB, 8);
+    CHECK_EQ(cairn_heap_create(&heap, 0, NULL), CAIRN_OK);
+    CHECK_EQ(depots[0].idle, 0);
+    CHECK(is_caching());
+    CHECK_EQ(cairn_heap_destroy(heap), CAIRN_OK);
+    check_all();
+}
+
 static void sizes_that_never_repeat_empty_the_cache(void) {
     start();
     leave_idle(MIB, 8);
@@ -244,6 +268,8 @@ RUN_TESTS(TEST(the_cache_is_bounded_and_counts_as_free),
           TEST(a_copy_of_the_library_can_have_all_of_the_device),
           TEST(a_copy_of_the_library_gets_room_on_the_device_that_it_asks_of),
           TEST(a_vector_of_the_library_can_have_all_of_the_device),
+          TEST(a_heap_of_the_library_can_have_all_of_the_device),
+          TEST(the_cache_outlives_a_heap_made_under_a_profiler),
           TEST(sizes_that_never_repeat_empty_the_cache),
           TEST(a_loop_is_cached_again_after_sizes_that_never_repeat),
           TEST(room_that_another_thread_is_making_can_be_had), TEST(all_of_the_device_can_be_had),
