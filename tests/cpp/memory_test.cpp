@@ -114,6 +114,14 @@ template <cairn_kind kind> void check_containers(std::pmr::memory_resource *reso
     CHECK_EQ(stats_of(kind).live_blocks, 0);
 }
 
+void a_damaged_buffer_is_given_up_by_the_reset_that_throws() {
+    setenv("CAIRN_CHECK", "1", 1);
+    cairn::pinned_buffer<char> damaged(100);
+    *damaged.end() = 0;
+    CHECK_EQ(refusal_of([&] { damaged.reset(nullptr); }, "at offset 100"), CAIRN_CORRUPTED);
+    CHECK(!damaged.data() && damaged.size() == 0);
+}
+
 void standard_containers_take_pinned_and_managed_memory() {
     check_containers<CAIRN_KIND_PINNED>(cairn::pmr::pinned_resource());
     check_containers<CAIRN_KIND_MANAGED>(cairn::pmr::managed_resource());
@@ -213,6 +221,7 @@ void the_wrappers_add_no_driver_calls() {
 RUN_TESTS(TEST(the_wrappers_add_no_driver_calls), TEST(stream_zero_is_settled_by_the_callers_file),
           TEST(buffers_of_each_kind_own_their_block),
           TEST(failures_are_exceptions_that_name_the_cause),
+          TEST(a_damaged_buffer_is_given_up_by_the_reset_that_throws),
           TEST(standard_containers_take_pinned_and_managed_memory),
           TEST(static_containers_end_quietly), TEST(a_registration_lasts_for_its_scope),
           TEST(an_imported_buffer_outlives_the_exported_one), TEST(a_label_lasts_for_its_scope))

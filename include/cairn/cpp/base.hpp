@@ -151,8 +151,11 @@ template <class Handle, cairn_status (*destroy)(Handle, cairn_stream)> class own
 
     // Ends it now, without waiting: work already queued on the stream may still use it.
     void reset(stream on) {
-        check(destroy(handle, on));
-        handle = Handle{};
+        const cairn_status status = destroy(handle, on);
+        if (status == CAIRN_OK || status == CAIRN_CORRUPTED) { // a damaged block is freed too
+            handle = Handle{};
+        }
+        check(status);
     }
 
   protected:
