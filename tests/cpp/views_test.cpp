@@ -149,6 +149,23 @@ void elements_need_no_default_constructor() {
     CHECK(vector.to_host() == std::vector{metres(7)} && rows.to_host(0) == vector.to_host());
 }
 
+void elements_may_be_bools_or_larger_than_the_stack() {
+    cairn::vector<bool> flags;
+    cairn::rows<bool> rows(2);
+    flags.append({true, false});
+    rows.push_back(flags.span());
+    CHECK((flags.to_host() == std::vector{true, false}) && rows.to_host(0) == flags.to_host());
+
+    struct frame {
+        char pixels[12 << 20];
+    };
+    static frame shown;
+    shown.pixels[sizeof shown.pixels - 1] = 7;
+    cairn::vector<frame> frames;
+    frames.push_back(shown);
+    CHECK_EQ(frames.to_host()[0].pixels[sizeof shown.pixels - 1], 7);
+}
+
 void lists_go_in_and_const_owners_are_read() {
     cairn::vector<int> vector;
     cairn::rows<int> rows(2);
@@ -247,6 +264,7 @@ void a_flag_reports_a_table_that_was_uploaded_once() {
 
 RUN_TESTS(TEST(a_vector_grows_from_both_sides), TEST(a_refused_push_throws_at_the_next_call),
           TEST(rows_are_indexed_twice), TEST(pitched_arrays_are_indexed_by_dimension),
-          TEST(elements_need_no_default_constructor), TEST(lists_go_in_and_const_owners_are_read),
-          TEST(heaps_and_arenas_give_typed_memory),
+          TEST(elements_need_no_default_constructor),
+          TEST(elements_may_be_bools_or_larger_than_the_stack),
+          TEST(lists_go_in_and_const_owners_are_read), TEST(heaps_and_arenas_give_typed_memory),
           TEST(a_flag_reports_a_table_that_was_uploaded_once))

@@ -31,6 +31,25 @@ template <class T> std::vector<T> room_for(size_t count) {
     }
 }
 
+template <class T, class Fill> std::vector<T> filled(size_t count, const Fill &fill) {
+    if constexpr (std::is_same_v<T, bool>) { // whose std::vector holds bits
+        const std::vector<unsigned char> bytes = filled<unsigned char>(count, fill);
+        return {bytes.begin(), bytes.end()};
+    } else {
+        std::vector<T> elements = room_for<T>(count);
+        check(fill(elements.data()));
+        return elements;
+    }
+}
+
+// For the C calls that take no alignment.
+template <class T> constexpr size_t block_element_size() {
+    static_assert(alignof(T) <= 256, "this container aligns its elements to at most 256 bytes");
+    return element_size<T>();
+}
+
+inline constexpr size_t most_on_stack = 4096;
+
 } // namespace detail
 
 template <class T> class vector : public detail::owner<cairn_vector, cairn_vector_destroy> {
@@ -62,8 +81,12 @@ template <class T> class vector : public detail::owner<cairn_vector, cairn_vecto
 
     void push_back(const T &element, stream on = nullptr) {
         // The element may lie in pinned memory, which would be read later.
-        const T own[] = {element};
-        append(own, on);
+        if constexpr (sizeof(T) <= detail::most_on_stack) {
+            const T own[] = {element};
+            append(own, on);
+        } else {
+            append(std::vector<T>(&element, &element + 1), on);
+        }
     }
     template <class Range = std::initializer_list<T>>
     void append(const Range &src, stream on = nullptr) {
@@ -80,9 +103,9 @@ template <class T> class vector : public detail::owner<cairn_vector, cairn_vecto
         check(cairn_vector_read(handle, detail::elements_of<T>(dst, count), first, count, on));
     }
     [[nodiscard]] std::vector<T> to_host(stream on = nullptr) const {
-        std::vector<T> all = detail::room_for<T>(size(on));
-        read(all, 0, on);
-        return all;
+        const size_t count = size(on);
+        return detail::filled<T>(
+            count, [&](void *dst) { return cairn_vector_read(handle, dst, 0, count, on); });
     }
 
     void resize(size_t size, stream on = nullptr) {
@@ -145,9 +168,8 @@ template <class T> class rows : public detail::owner<cairn_rows, cairn_rows_dest
         if (length == jagged) {
             check(cairn_rows_read_offsets(handle, ends, row, 1, on));
         }
-        std::vector<T> elements = detail::room_for<T>(ends[1] - ends[0]);
-        check(cairn_rows_read(handle, elements.data(), row, 1, on));
-        return elements;
+        return detail::filled<T>(
+            ends[1] - ends[0], [&](void *dst) { return cairn_rows_read(handle, dst, row, 1, on); });
     }
 
     void reserve(size_t count, size_t elements, stream on = nullptr) {
@@ -181,12 +203,13 @@ class array : public detail::owner<cairn_array, cairn_array_free> {
 
     template <int n = dimensions, class = std::enable_if_t<n == 2>>
     array(size_t width, size_t height, stream on = CAIRN_ANY_STREAM) : owner(on) {
-        check(cairn_array_alloc_2d(&handle, detail::element_size<T>(), width, height, on));
+        check(cairn_array_alloc_2d(&handle, detail::block_element_size<T>(), width, height, on));
     }
 
     template <int n = dimensions, class = std::enable_if_t<n == 3>>
     array(size_t width, size_t height, size_t depth, stream on = CAIRN_ANY_STREAM) : owner(on) {
-        check(cairn_array_alloc_3d(&handle, detail::element_size<T>(), width, height, depth, on));
+        check(cairn_array_alloc_3d(&handle, detail::block_element_size<T>(), width, height, depth,
+                                   on));
     }
 
     [[nodiscard]] array_view<T, dimensions> view() noexcept {
@@ -307,7 +330,7 @@ template <class T> class once {
 
     [[nodiscard]] cairn::span<const T> span(stream on = nullptr) const {
         const void *on_device = nullptr;
-        const size_t size = table.size() * detail::element_size<T>();
+        const size_t size = table.size() * detail::block_element_size<T>();
         check(cairn_once_get(&handle, &on_device, table.data(), size, on));
         return {static_cast<const T *>(on_device), table.size()};
     }
