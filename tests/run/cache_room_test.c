@@ -82,7 +82,7 @@ static void a_vector_of_the_library_can_have_all_of_the_device(void) {
 
 static void a_heap_of_the_library_can_have_all_of_the_device(void) {
     start();
-    cairn_heap heap = NULL;
+    cairn_heap heap = {0};
     leave_idle(16 * MIB, 8);
     CHECK_EQ(cairn_heap_create(&heap, 0, &(cairn_heap_options){.size = DEVICE - (64 * MIB)}),
              CAIRN_OK);
@@ -95,7 +95,7 @@ static void a_heap_of_the_library_can_have_all_of_the_device(void) {
 static void the_cache_outlives_a_heap_made_under_a_profiler(void) {
     setenv("NV_NSIGHT_INJECTION_PORT_BASE", "1", 1);
     start();
-    cairn_heap heap = NULL;
+    cairn_heap heap = {0};
     leave_idle(16 * MIB, 8);
     CHECK_EQ(cairn_heap_create(&heap, 0, NULL), CAIRN_OK);
     CHECK_EQ(depots[0].idle, 0);
