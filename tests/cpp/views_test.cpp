@@ -158,6 +158,7 @@ void elements_may_be_bools_or_larger_than_the_stack() {
 
     struct frame {
         char pixels[12 << 20];
+        void operator&() const = delete;
     };
     static frame shown;
     shown.pixels[sizeof shown.pixels - 1] = 7;

@@ -85,7 +85,7 @@ template <class T> class vector : public detail::owner<cairn_vector, cairn_vecto
             const T own[] = {element};
             append(own, on);
         } else {
-            append(std::vector<T>(&element, &element + 1), on);
+            append(std::vector<T>(1, element), on);
         }
     }
     template <class Range = std::initializer_list<T>>
