@@ -2,6 +2,8 @@
 
 import numpy as np
 
+NUMPY_KNOWS_VERSIONS = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
+
 
 class Interface:
     def __init__(self, owner, **changes):
@@ -19,6 +21,8 @@ class DLPack:
 
     def __dlpack__(self, *, stream, max_version):
         self.streams.append(stream)
+        if isinstance(self.owner, np.ndarray) and not NUMPY_KNOWS_VERSIONS:
+            return self.owner.__dlpack__(stream=stream)
         return self.owner.__dlpack__(stream=stream, max_version=max_version)
 
 

@@ -95,11 +95,10 @@ def test_the_interface_is_version_3(stream):
 def test_numpy_reads_a_capsule_that_was_asked_for_on_the_host(dtype):
     host = np.asfortranarray(np.arange(6).reshape(2, 3).astype(dtype))
     array = cairn.to_device(host)
-    capsule = array.__dlpack__(max_version=(1, 0), dl_device=(1, 0))
 
     class Lent:
-        def __dlpack__(self, **options):
-            return capsule
+        def __dlpack__(self, max_version=None, **options):
+            return array.__dlpack__(max_version=max_version, dl_device=(1, 0))
 
     assert have_same_bytes(np.from_dlpack(Lent()), host)
     assert cairn.to_numpy(DLPack(host)).dtype == host.dtype
