@@ -149,6 +149,11 @@ void elements_need_no_default_constructor() {
     CHECK(vector.to_host() == std::vector{metres(7)} && rows.to_host(0) == vector.to_host());
 }
 
+struct frame {
+    char pixels[12 << 20];
+};
+void operator&(const frame &) = delete;
+
 void elements_may_be_bools_or_larger_than_the_stack() {
     cairn::vector<bool> flags;
     cairn::rows<bool> rows(2);
@@ -156,10 +161,6 @@ void elements_may_be_bools_or_larger_than_the_stack() {
     rows.push_back(flags.span());
     CHECK((flags.to_host() == std::vector{true, false}) && rows.to_host(0) == flags.to_host());
 
-    struct frame {
-        char pixels[12 << 20];
-        void operator&() const = delete;
-    };
     static frame shown;
     shown.pixels[sizeof shown.pixels - 1] = 7;
     cairn::vector<frame> frames;
