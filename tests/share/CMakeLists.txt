@@ -30,9 +30,11 @@ if(TARGET cairn_mpi)
   add_executable(share_mpi_test mpi_test.c)
   target_link_libraries(share_mpi_test PRIVATE ${fixture} cairn cairn_mpi)
 
-  # Having no path to the simulator, it takes the driver that the loader finds.
+  # Having no path to the simulator, it takes the driver that the loader finds. MPI's folder may hold
+  # the real one, so it is a RUNPATH, which yields to LD_LIBRARY_PATH.
   add_executable(share_mpi_program mpi_program.c)
-  target_link_libraries(share_mpi_program PRIVATE test_check cairn_sim cairn_mpi)
+  target_link_libraries(share_mpi_program
+    PRIVATE test_check cairn_sim cairn_mpi -Wl,--enable-new-dtags)
   get_filename_component(mpi_libraries ${CAIRN_MPI} DIRECTORY)
   set_target_properties(share_mpi_program PROPERTIES
     BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH ${mpi_libraries})

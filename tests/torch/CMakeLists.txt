@@ -49,6 +49,9 @@ target_compile_options(torch_allocator_test PRIVATE -O0 -g1)
 target_include_directories(torch_allocator_test PRIVATE ${package})
 target_link_libraries(torch_allocator_test PRIVATE test_pools cairn cairn_sim
   ${CAIRN_TORCH}/lib/libc10_cuda.so ${CAIRN_TORCH}/lib/libc10.so ${CAIRN_BENCH_CUDART})
+# PyTorch describes a shortage through the real driver wherever it can load NVML. It cannot load this.
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/no_nvml/libnvidia-ml.so.1 "")
+set_target_properties(torch_allocator_test PROPERTIES BUILD_RPATH ${CMAKE_CURRENT_BINARY_DIR}/no_nvml)
 cairn_add_test(torch.allocator COMMAND torch_allocator_test LABELS threads)
 
 # Only the package compiles this. The target tells linters and editors how.
