@@ -5,8 +5,10 @@ here=$(cd "$(dirname "$0")" && pwd)
 . "$here/../cli/checks.sh"
 . "$here/mpi_settings.sh"
 unset CAIRN_BACKING
+# Set within each rank: mpiexec puts its own folder first, and the real driver may be there.
+set --
 if [ "${CAIRN_DRIVER:-}" = sim ]; then
-    export LD_LIBRARY_PATH="$simulator"
+    set -- env LD_LIBRARY_PATH="$simulator"
 fi
 
 status=0
@@ -22,6 +24,6 @@ holds out '2 ranks passed'
 exits 0 "$mpiexec" -n 2 "$test"
 holds out 'growing_vectors, rank 0' 'growing_vectors, rank 1'
 
-exits 0 "$mpiexec" -n 2 "$cairn" run --stats "$program"
+exits 0 "$mpiexec" -n 2 "$@" "$cairn" run --stats "$program"
 holds out 'rank 0 is right' 'rank 1 is right'
 [ "$(grep -c ': 4[0-9] pooled allocations' err)" = 2 ] || fail "not both ranks were intercepted"
