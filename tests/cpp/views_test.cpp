@@ -149,6 +149,18 @@ void elements_need_no_default_constructor() {
     CHECK(vector.to_host() == std::vector{metres(7)} && rows.to_host(0) == vector.to_host());
 }
 
+struct ticket {
+    int number;
+};
+void operator&(const ticket &) = delete;
+
+void kernels_push_an_element_whatever_its_address_operator_does() {
+    cairn::vector<ticket> tickets;
+    const cairn::vector_view<ticket> view = tickets.view();
+    launch(1, BODY { view.push_back(ticket{static_cast<int>(i) + 7}); });
+    CHECK_EQ(tickets.to_host().at(0).number, 7);
+}
+
 struct frame {
     char pixels[12 << 20];
 };
@@ -267,6 +279,7 @@ void a_flag_reports_a_table_that_was_uploaded_once() {
 RUN_TESTS(TEST(a_vector_grows_from_both_sides), TEST(a_refused_push_throws_at_the_next_call),
           TEST(rows_are_indexed_twice), TEST(pitched_arrays_are_indexed_by_dimension),
           TEST(elements_need_no_default_constructor),
+          TEST(kernels_push_an_element_whatever_its_address_operator_does),
           TEST(elements_may_be_bools_or_larger_than_the_stack),
           TEST(lists_go_in_and_const_owners_are_read), TEST(heaps_and_arenas_give_typed_memory),
           TEST(a_flag_reports_a_table_that_was_uploaded_once))

@@ -33,7 +33,7 @@ template <class T> class vector_view {
 
     // NOLINTBEGIN(modernize-use-nodiscard): the host hears of a refusal too
     CAIRN_IN_KERNELS bool push_back(const T &element) const {
-        return append(&element, 1);
+        return append(__builtin_addressof(element), 1);
     }
 
     // All, adjacent and in order, or none.
