@@ -130,6 +130,9 @@ static const char *walk_holders(const pool *p, census *listed) {
         REQUIRE(l->logged < LOG_LENGTH, "a lane's log has overflowed");
         REQUIRE(l->account.credit == 0 || (l->account.credit > 0 && l->account.listed),
                 "an account is in debt, or has credit that the ledger cannot find");
+        REQUIRE(l->account.listed || (l->account.reported.allocations == l->account.allocations &&
+                                      l->account.reported.frees == l->account.frees),
+                "an account has counts that the ledger cannot find");
         listed->live_blocks += l->account.allocations - l->account.frees;
     }
     for (const lane *l = p->spare_lanes; l; l = l->next) {

@@ -67,6 +67,7 @@ static cairn_status split_off_tail(const resizing *r) {
     live_begin(r->origin, tail, r->old_asked - r->size, tail_entry);
     tail->attachment = uses;
     r->origin->account.allocations++;
+    account_note_change(&r->pool->ledger, &r->origin->account);
     return CAIRN_OK;
 }
 
@@ -80,6 +81,7 @@ static void take_back_tail(const resizing *r) {
     /* The block has been this size before, so the table has the node. */
     STORE_RELEASE(*table_place(block_start(head), head->size), head);
     r->origin->account.allocations--;
+    account_note_change(&r->pool->ledger, &r->origin->account);
     lane_unlock(r->origin);
     pool_unlock(r->pool);
 }

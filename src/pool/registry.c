@@ -121,13 +121,7 @@ static cairn_status open_pool(int device, const cairn_pool_options *options, poo
 
 /* With the pool locked and empty. Its lanes stay, for the record's next life. */
 static void vacate(pool *p) {
-    ledger_restart(&p->ledger, true);
-    for (lane *l = p->all_lanes; l; l = l->next_of_all) {
-        lane_lock(l);
-        l->account.allocations = 0;
-        l->account.frees = 0;
-        lane_unlock(l);
-    }
+    ledger_reset(&p->ledger);
     spares_trim(&p->spares, 0);
     p->home = NULL;
     p->store.peers = 0;

@@ -1,7 +1,6 @@
 /* Trimming, limits and statistics. */
 #include "base/error.h"
 #include "guard/quarantine.h"
-#include "pool/lane.h"
 #include "pool/registry.h"
 #include "pool/release.h"
 #include "trace/nvtx.h"
@@ -97,21 +96,18 @@ cairn_status cairn_pool_get_stats(cairn_pool p, cairn_pool_stats *stats) {
         release_excess(p);
     }
     pool_lock(p);
-    const ledger_totals totals = ledger_read(&p->ledger);
+    call_counts counts;
+    const ledger_totals totals = ledger_audit(&p->ledger, &counts);
     *stats = (cairn_pool_stats){.live_bytes = totals.live,
                                 .peak_live_bytes = totals.peak,
                                 .held_bytes = p->store.held,
                                 .peak_held_bytes = p->store.peak_held,
+                                .live_blocks = counts.allocations - counts.frees,
+                                .allocations = counts.allocations,
+                                .frees = counts.frees,
                                 .failures = p->failures,
                                 .moved_bytes = p->moved_bytes};
-    for (lane *l = p->all_lanes; l; l = l->next_of_all) {
-        lane_lock(l);
-        stats->allocations += l->account.allocations;
-        stats->frees += l->account.frees;
-        lane_unlock(l);
-    }
     pool_unlock(p);
-    stats->live_blocks = stats->allocations - stats->frees;
     return CAIRN_OK;
 }
 

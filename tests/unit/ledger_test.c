@@ -29,9 +29,11 @@ static void toggle(size_t *slot, account *acct, size_t size) {
 static void totals_are_exact_after_every_step(void) {
     size_t slots[SLOTS] = {0};
     ledger_totals model = {0};
+    call_counts calls = {0};
     uint64_t seed = 1;
     for (int step = 0; step < STEPS; step++) {
         size_t *slot = &slots[next_random(&seed) % SLOTS];
+        ++*(*slot ? &calls.frees : &calls.allocations);
         model.live -= *slot;
         account *acct = &accounts[next_random(&seed) % ACCOUNTS];
         toggle(slot, acct, 1 + (next_random(&seed) % LARGEST));
@@ -44,7 +46,11 @@ static void totals_are_exact_after_every_step(void) {
             model.crest = model.live;
             model.peak = forget_peak ? model.live : model.peak;
         }
-        const ledger_totals totals = ledger_read(&book);
+        call_counts counts = calls;
+        const ledger_totals totals =
+            next_random(&seed) % 8 == 0 ? ledger_audit(&book, &counts) : ledger_read(&book);
+        CHECK_EQ(counts.allocations, calls.allocations);
+        CHECK_EQ(counts.frees, calls.frees);
         CHECK_EQ(totals.live, model.live);
         CHECK_EQ(totals.crest, model.crest);
         CHECK_EQ(totals.peak, model.peak);
@@ -57,6 +63,11 @@ static void *churn(void *user) {
     uint64_t seed = (uint64_t)(acct - accounts);
     for (int step = 0; step < STEPS; step++) {
         toggle(&slots[next_random(&seed) % SLOTS], acct, LARGEST);
+        if (step % 64 == 0) {
+            call_counts counts;
+            ledger_audit(&book, &counts);
+            CHECK_LE(counts.frees, counts.allocations);
+        }
     }
     for (size_t i = 0; i < SLOTS; i++) {
         if (!slots[i]) {
@@ -76,7 +87,9 @@ static void threads_lose_no_credit_and_invent_no_peak(void) {
         CHECK_EQ(pthread_join(threads[i], NULL), 0);
     }
     CHECK_EQ(ledger_read(&book).live, ACCOUNTS * SLOTS * LARGEST);
-    CHECK_EQ(ledger_read(&book).peak, ACCOUNTS * SLOTS * LARGEST);
+    call_counts counts;
+    CHECK_EQ(ledger_audit(&book, &counts).peak, ACCOUNTS * SLOTS * LARGEST);
+    CHECK_EQ(counts.allocations - counts.frees, ACCOUNTS * SLOTS);
 }
 
 RUN_TESTS(TEST(totals_are_exact_after_every_step), TEST(threads_lose_no_credit_and_invent_no_peak))
