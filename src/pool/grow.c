@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "host/pages.h"
 #include "pool/atlas.h"
+#include "pool/barrier.h"
+#include "pool/harvest.h"
 #include "pool/move.h"
 #include "pool/release.h"
 
@@ -82,11 +84,16 @@ static size_t ahead_of_need(const growth *g) {
 }
 
 /* Pinned memory is dear and never moves, so it is taken ahead sparingly: a huge page for small
- * blocks, and for large ones only whole further blocks like this one. */
+ * blocks, and for large ones only whole further blocks like this one. But blocks that wait for a
+ * fence serve nobody until their batch is full, so the pool gets there by doubling. */
 static size_t pinned_ahead_of_need(const growth *g) {
     const pool *p = g->search->pool;
     const size_t size = g->search->request->size;
-    const size_t share = p->zone_mapped[g->zone] / PINNED_AHEAD_SHARE;
+    const size_t waiting = barriers_unrecorded_bytes(p);
+    const size_t in_zone = p->zone_mapped[g->zone];
+    const size_t toward_a_batch = size_min(
+        size_min(waiting, in_zone), size_excess(STRANDED_BEFORE_A_FENCE, waiting + g->needed));
+    const size_t share = size_max(in_zone / PINNED_AHEAD_SHARE, toward_a_batch);
     const size_t ahead = g->zone == ZONE_LARGE ? share / size * size
                                                : round_up(g->needed + share, HUGE_PAGE) - g->needed;
     const size_t most = size_min(p->max_idle, size_excess(g->left, g->needed) / 4);

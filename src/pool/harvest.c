@@ -12,7 +12,6 @@ enum { FIRST_PATIENCE = 2000, MOST_PATIENCE = 500000, QUIET_BEFORE_A_FENCE = 100
 enum { FEW_LANES = 64 };
 
 #define RICH_LANE (32 * MIB)
-#define STRANDED_BEFORE_A_FENCE (128 * MIB)
 
 /* Where the pieces of a lane's blocks go. */
 typedef struct sorting {

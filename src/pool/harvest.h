@@ -4,6 +4,8 @@
 
 #include "pool/lane.h"
 
+#define STRANDED_BEFORE_A_FENCE (128 * MIB)
+
 typedef enum harvest_depth { HARVEST_COVERED, HARVEST_UNCOVERED_TOO } harvest_depth;
 
 /* With the lane locked. Blocks become idle, or go to barriers. A failure moves none. */

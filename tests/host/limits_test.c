@@ -26,6 +26,23 @@ static void sizes_are_not_rounded_to_powers_of_two(void) {
     check_sim_is_empty();
 }
 
+static void a_batch_of_freed_blocks_is_pinned_in_few_steps(void) {
+    start_gpu();
+    for (size_t size = 300007; size < 8 * MIB; size *= 10) {
+        for (int i = 0; i < 2000; i++) {
+            void *block = NULL;
+            CHECK_OK(cairn_alloc_pinned(&block, size));
+            CHECK_OK(cairn_mark_used(block, CAIRN_ANY_STREAM));
+            CHECK_OK(cairn_free(block, NULL));
+            finish(NULL);
+        }
+        CHECK_LE(sim_counts().registrations, 16);
+        CHECK_LE(sim_counts().pinned_bytes, 160 * MIB);
+        CHECK_OK(cairn_trim());
+    }
+    check_sim_is_empty();
+}
+
 static void the_default_leaves_the_machine_a_quarter(void) {
     unsetenv("CAIRN_PINNED_LIMIT");
     start_gpu();
@@ -103,5 +120,6 @@ static void malformed_settings_are_refused(void) {
 }
 
 RUN_TESTS(TEST(sizes_are_not_rounded_to_powers_of_two),
+          TEST(a_batch_of_freed_blocks_is_pinned_in_few_steps),
           TEST(the_default_leaves_the_machine_a_quarter), TEST(all_pinned_pools_share_one_limit),
           TEST(each_limit_counts_its_own_kind_alone), TEST(malformed_settings_are_refused))
