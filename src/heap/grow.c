@@ -1,9 +1,12 @@
 #include "heap/grow.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 
-/* A step doubles a small heap, and adds a quarter to a large one. In groups. */
+/* A step adds a quarter, or doubles a small heap that has used up the last one quickly. In groups.
+ */
 enum { SMALLEST_STEP = 8, DOUBLING_UP_TO = 64 };
+enum { QUICK_MICROSECONDS = 1000 };
 
 size_t heap_size(size_t granule, cairn_u32 most_groups, cairn_u32 groups) {
     return round_up(heap_record_bytes(most_groups, groups), granule) + (groups * GROUP_BYTES);
@@ -33,6 +36,9 @@ static size_t bytes_missing(const heap *h, cairn_u32 groups) {
 }
 
 cairn_status heap_map(heap *h, cairn_u32 groups) {
+    if (groups <= heap_groups(h)) {
+        return CAIRN_OK;
+    }
     const size_t missing = bytes_missing(h, groups);
     supply found;
     TRY(supply_for_host(h->context, &h->store, missing, &found));
@@ -59,8 +65,9 @@ void heap_answer(heap *h) {
 /* Maps a step ahead, and at least up to `needed`. False if pools may soon have room for that. */
 static bool grow_for_kernels(heap *h, cairn_u32 needed) {
     const cairn_u32 groups = heap_groups(h);
-    const cairn_u32 step =
-        cairn_most(cairn_most(SMALLEST_STEP, cairn_least(groups, DOUBLING_UP_TO)), groups / 4);
+    const bool is_hurried = clock_microseconds() - h->grown_at < QUICK_MICROSECONDS;
+    const cairn_u32 step = cairn_most(cairn_most(SMALLEST_STEP, groups / 4),
+                                      is_hurried ? cairn_least(groups, DOUBLING_UP_TO) : 0);
     const cairn_u32 wanted = cairn_least(cairn_most(groups + step, needed), h->most_groups);
     const supply found =
         supply_for_kernel(h->context, &h->store, needed > groups ? bytes_missing(h, wanted) : 0);
@@ -73,6 +80,7 @@ static bool grow_for_kernels(heap *h, cairn_u32 needed) {
         extend(h, needed);
     }
     h->growths += heap_groups(h) > groups;
+    h->grown_at = clock_microseconds();
     return heap_groups(h) >= needed || !found.may_rise;
 }
 

@@ -29,6 +29,7 @@ typedef struct heap {
     growable records;
     growable pages;
     uint64_t growths;
+    uint64_t grown_at;
     cairn_u32 answered;
     cairn_u32 neared;
     supply_wait wait;

@@ -20,8 +20,10 @@ static cairn_status queue_clearing(const heap *h, const void *from, const void *
     return result == DRV_SUCCESS ? CAIRN_OK : finish(h, result);
 }
 
-cairn_status control_read(const heap *h, cairn_heap_control *control) {
-    return copy(h, control, h->handle.control, sizeof *control);
+cairn_status control_read_counts(const heap *h, cairn_heap_control *control) {
+    return copy(h, &control->failures, &h->handle.control->failures,
+                offsetof(cairn_heap_control, sweep_undrawn) -
+                    offsetof(cairn_heap_control, failures));
 }
 
 static void set_groups(cairn_heap_control *control, cairn_u32 groups) {
@@ -45,9 +47,12 @@ cairn_status records_clear(heap *h) {
 }
 
 cairn_status records_catch_up(heap *h) {
+    if (heap_groups(h) == h->first_groups) {
+        return CAIRN_OK;
+    }
     cairn_heap_control control;
     cairn_heap_control *there = h->handle.control;
-    TRY(control_read(h, &control));
+    TRY(copy(h, &control, there, sizeof control));
     if (control.groups >= heap_groups(h)) {
         return CAIRN_OK;
     }

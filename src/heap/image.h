@@ -11,8 +11,8 @@ typedef struct image {
     cairn_u32 groups;
 } image;
 
-/* The control alone. */
-cairn_status control_read(const heap *h, cairn_heap_control *control);
+/* Sets the counts of failures and mistakes, and no other field. */
+cairn_status control_read_counts(const heap *h, cairn_heap_control *control);
 
 /* Makes the heap empty, with all that is mapped in use. */
 cairn_status records_clear(heap *h);

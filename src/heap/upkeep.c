@@ -112,7 +112,7 @@ cairn_status cairn_heap_check(cairn_heap handle) {
 static cairn_status report(heap *h, void *unused) {
     (void)unused;
     cairn_heap_control control;
-    TRY(control_read(h, &control));
+    TRY(control_read_counts(h, &control));
     if (control.bad_frees > 0) {
         return FAIL(CAIRN_BAD_ARGUMENT,
                     "kernels made %llu bad frees, the last of %p: a double free, or a foreign or "

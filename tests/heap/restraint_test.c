@@ -1,6 +1,8 @@
 /* The heap neither waits nor grows without need. */
 #include "heaps.h"
 
+#include <unistd.h>
+
 enum { BUSY_THREADS = 64, KEPT_BLOCKS = 512 };
 
 typedef struct scene {
@@ -58,5 +60,17 @@ static void scattered_free_pages_do_not_make_it_grow(void) {
     CHECK_OK(cairn_heap_destroy(heap));
 }
 
+static void a_heap_that_fills_slowly_grows_by_small_steps(void) {
+    start_device_of("8GiB");
+    const cairn_heap heap = new_heap(0, 0);
+    for (size_t live = GROUP; live <= 200 * MIB; live += GROUP) {
+        CHECK(cairn_heap_alloc(heap, GROUP));
+        usleep(2000);
+        CHECK_LE(heap_stats(heap).held_bytes, live + (live / 4) + (36 * MIB));
+    }
+    CHECK_OK(cairn_heap_destroy(heap));
+}
+
 RUN_TESTS(TEST(a_refusal_does_not_wait_for_other_threads_to_stop),
-          TEST(scattered_free_pages_do_not_make_it_grow))
+          TEST(scattered_free_pages_do_not_make_it_grow),
+          TEST(a_heap_that_fills_slowly_grows_by_small_steps))
