@@ -1,6 +1,8 @@
 import array
+import ctypes
 import random
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import cairn
 import numpy as np
@@ -88,8 +90,26 @@ def test_a_copy_to_some_fields_leaves_the_others(align):
     assert have_same_bytes(host, expected)
 
 
+def through_another_library(view):
+    return np.asarray(SimpleNamespace(__array_interface__=view.__array_interface__)).view(
+        view.dtype
+    )
+
+
+def through_ctypes(view):
+    return np.frombuffer((ctypes.c_char * view.nbytes).from_address(view.ctypes.data), view.dtype)
+
+
 @pytest.mark.parametrize(
-    "wrap", [lambda view: view.view(np.recarray), as_strided, memoryview, cairn.device_view]
+    "wrap",
+    [
+        lambda view: view.view(np.recarray),
+        as_strided,
+        memoryview,
+        cairn.device_view,
+        through_another_library,
+        through_ctypes,
+    ],
 )
 def test_so_does_one_to_a_view_of_such_a_view(wrap):
     host = cairn.empty_pinned(5, [("x", "u1"), ("id", "u1"), ("y", "u1")])

@@ -142,12 +142,12 @@ def has_gaps(dtype: DType) -> bool:
 
 def leaves_out_fields(array: HostArray) -> bool:
     """Whether it may be a view such as records[["x", "y"]], with other fields in its gaps."""
-    whole: object = array.base if array.dtype.names else None
-    while whole is not None:
-        if isinstance(whole, np.ndarray) and whole.dtype != array.dtype:
-            return has_gaps(array.dtype)
-        whole = whole.obj if isinstance(whole, memoryview) else getattr(whole, "base", None)
-    return False
+    if not array.dtype.names:
+        return False
+    whole: object = array
+    while isinstance(whole, np.ndarray) and whole.dtype == array.dtype:
+        whole = whole.base
+    return whole is not None and not isinstance(whole, _native.Block) and has_gaps(array.dtype)
 
 
 def allocate(

@@ -22,7 +22,7 @@ class Stats(NamedTuple):
 
 def stats(device: int | None = None, *, pinned: bool = False) -> Stats:
     """The statistics of a device's pool, or of its pool of pinned memory."""
-    return Stats._make(_native.stats(number_of(device), pinned))
+    return tuple.__new__(Stats, _native.stats(number_of(device), pinned))
 
 
 def reset_peaks(device: int | None = None, *, pinned: bool = False) -> None:
