@@ -25,10 +25,17 @@ static void hand_over(store *to, growable *heir, store *from, growable *range) {
     *range = (growable){0};
 }
 
+/* Among many containers, each wants a slightly different share of the addresses. */
+static bool suits(const leftover *l, int device, size_t size) {
+    const size_t reserved = l->range.segment.size;
+    return l->range.mapped > 0 && l->store.device == device && size <= reserved &&
+           reserved <= size + (size / 4);
+}
+
 static bool inherit(store *s, growable *g, size_t size) {
     pthread_mutex_lock(&lock);
     for (leftover *l = leftovers; l < leftovers + MOST_LEFTOVERS && g->mapped == 0; l++) {
-        if (l->range.mapped > 0 && l->store.device == s->device && l->range.segment.size == size) {
+        if (suits(l, s->device, size)) {
             hand_over(s, g, &l->store, &l->range);
         }
     }

@@ -38,6 +38,23 @@ static void all_get_addresses_and_service_for_little_host_memory(void) {
     end_vector(next, NULL);
 }
 
+static void a_short_life_maps_nothing_while_their_number_changes(void) {
+    start_with("80GiB");
+    static cairn_vector lasting[300];
+    for (size_t i = 0; i < COUNT_OF(lasting); i++) {
+        const cairn_vector brief = new_vector(1, 0, 0);
+        CHECK_OK(cairn_vector_append(brief, "a", 1, NULL));
+        CHECK_OK(cairn_vector_destroy(brief, CAIRN_ANY_STREAM));
+        /* With a limit, these do not suit what the brief ones leave. */
+        lasting[i] = new_vector(1, MIB, 0);
+    }
+    CHECK_LE(sim_counts().mappings, 5); /* one for each fall of the share by a fifth */
+    for (size_t i = 0; i < COUNT_OF(lasting); i++) {
+        end_vector(lasting[i], NULL);
+    }
+    check_all_is_returned();
+}
+
 static void the_number_of_jagged_rows_is_as_stated(void) {
     start_with("80GiB");
     const cairn_rows unlimited = new_rows(4, CAIRN_JAGGED, 0);
@@ -49,4 +66,5 @@ static void the_number_of_jagged_rows_is_as_stated(void) {
 }
 
 RUN_TESTS(TEST(all_get_addresses_and_service_for_little_host_memory),
+          TEST(a_short_life_maps_nothing_while_their_number_changes),
           TEST(the_number_of_jagged_rows_is_as_stated))
