@@ -120,7 +120,8 @@ std::vector<Case> family_cases(std::string_view subject) {
         add_crowd("heaps." + std::to_string(count / 10),
                   [=] { return time_heaps(by_cairn, count / 10); });
     }
-    add_crowd("nearly_full", [=] { return time_when_nearly_full(by_cairn); });
+    add_crowd("nearly_full.3GiB", [=] { return time_when_nearly_full(by_cairn, 3 * GiB); });
+    add_crowd("nearly_full", [=] { return time_when_nearly_full(by_cairn, 2 * GiB); });
     return cases;
 }
 

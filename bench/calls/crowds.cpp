@@ -61,12 +61,12 @@ double time_heaps(bool by_cairn, size_t count) {
         [](cairn_heap heap) { check(cairn_heap_destroy(heap)); });
 }
 
-double time_when_nearly_full(bool by_cairn) {
+double time_when_nearly_full(bool by_cairn, size_t left) {
     constexpr int replacements = 5000;
     check(cudaMemPoolTrimTo(plain_default_pool(), 0));
     check(cairn_trim());
     void *ballast = nullptr;
-    check(cudaMalloc(&ballast, gpu::free_bytes() - (2 * GiB)));
+    check(cudaMalloc(&ballast, gpu::free_bytes() - left));
 
     std::vector<void *> blocks(700);
     std::minstd_rand random(static_cast<unsigned>(blocks.size()));

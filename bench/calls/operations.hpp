@@ -26,8 +26,8 @@ std::vector<Operation> trims();
 double time_vectors(bool by_cairn, size_t count, size_t small_size);
 double time_heaps(bool by_cairn, size_t count);
 
-// Microseconds to replace a random one of blocks that fill most of the device's last 2 GiB.
-double time_when_nearly_full(bool by_cairn);
+// Microseconds to replace a random one of about 1.2 GiB of blocks, with `left` bytes for them all.
+double time_when_nearly_full(bool by_cairn, size_t left);
 
 } // namespace bench::calls
 
