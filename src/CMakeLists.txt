@@ -20,9 +20,9 @@ add_library(cairn_objects OBJECT
   heap/census.c heap/grow.c heap/image.c heap/life.c heap/upkeep.c
   containers/addresses.c containers/arena.c containers/array.c containers/aside.c
   containers/demand.c containers/flag.c containers/leftovers.c containers/life.c
-  containers/mapping.c containers/once.c containers/post.c containers/records.c containers/room.c
-  containers/rows.c containers/send.c containers/size.c containers/upkeep.c containers/vector.c
-  containers/zeros.c
+  containers/mapping.c containers/once.c containers/post.c containers/recent.c containers/records.c
+  containers/room.c containers/rows.c containers/send.c containers/size.c containers/upkeep.c
+  containers/vector.c containers/zeros.c
   deep/calls.c deep/carry.c deep/chart.c deep/claim.c deep/compare.c deep/copies.c
   deep/demand.c deep/description.c deep/frontier.c deep/layout.c deep/lookup.c deep/marks.c
   deep/mirror.c deep/nodes.c deep/reach.c deep/render.c deep/scan.c deep/scanner.c deep/schema.c

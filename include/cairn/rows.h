@@ -34,7 +34,8 @@ CAIRN_API cairn_status cairn_rows_append(cairn_rows rows, const void *src, const
 CAIRN_API cairn_status cairn_rows_append_blank(cairn_rows rows, const size_t *lengths, size_t count,
                                                cairn_stream stream);
 
-/* Keeps the first `count` rows. For jagged rows it waits for the stream. */
+/* Keeps the first `count` rows. For jagged rows it waits for the stream, unless the cut is among
+ * the last 65,536 that were added and no view has been taken. */
 CAIRN_API cairn_status cairn_rows_truncate(cairn_rows rows, size_t count, cairn_stream stream);
 CAIRN_API cairn_status cairn_rows_clear(cairn_rows rows, cairn_stream stream);
 

@@ -14,6 +14,7 @@
 #include "base/size.h"
 #include "cairn/device.h"
 #include "containers/post.h"
+#include "containers/recent.h"
 #include "driver/call.h"
 #include "driver/marker.h"
 #include "growth/supply.h"
@@ -68,9 +69,10 @@ typedef struct container {
     bool has_limit;
     tally size;
     zeros zeros;
-    tally least_kept;  /* by shrinking */
-    size_t small_size; /* 0 once it has moved */
-    void *small;       /* a block of the pool, as the next is */
+    recent_offsets recent; /* empty once it is shared */
+    tally least_kept;      /* by shrinking */
+    size_t small_size;     /* 0 once it has moved */
+    void *small;           /* a block of the pool, as the next is */
     cairn_range *range;
     bool is_shared;
     uint64_t reported_failures;

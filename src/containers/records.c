@@ -73,6 +73,7 @@ static cairn_status release(container *c, bool may_wait) {
     if (status == CAIRN_OK) {
         marker_clear(&c->last_use);
         marker_clear(&c->zeros.filled);
+        recent_forget(&c->recent);
         memset(&c->shape, 0, sizeof *c - offsetof(container, shape));
     }
     pthread_mutex_unlock(&c->mapping);

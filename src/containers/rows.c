@@ -88,7 +88,7 @@ static tally with_more_rows(const container *c, const size_t *lengths, size_t co
 
 static cairn_status append(const visit *v, const void *src, bool is_blank, const size_t *lengths,
                            size_t count) {
-    const container *c = v->container;
+    container *c = v->container;
     if (count > 0 && (lengths != NULL) != c->shape.is_jagged) {
         return FAIL(CAIRN_BAD_ARGUMENT, "%s: jagged rows need `lengths`, and equal ones take NULL",
                     v->function);
@@ -110,6 +110,9 @@ static cairn_status append(const visit *v, const void *src, bool is_blank, const
         TRY(send_offsets(v, container_offsets(c) + c->size.rows + 1, c->size.units, lengths,
                          count));
     }
+    if (lengths && !c->is_shared) {
+        recent_note(&c->recent, c->size.rows, c->size.units, lengths, count);
+    }
     return size_set(v, grown);
 }
 
@@ -128,6 +131,10 @@ static cairn_status units_before(const visit *v, size_t row, size_t *units) {
     const container *c = v->container;
     *units = row == row_count(c) ? c->size.units : row;
     if (!c->shape.is_jagged || row == 0 || row == row_count(c)) {
+        return CAIRN_OK;
+    }
+    if (recent_has(&c->recent, row)) {
+        *units = recent_start_of(&c->recent, row);
         return CAIRN_OK;
     }
     TRY(cairn_copy(units, container_offsets(c) + row, sizeof *units, v->stream));

@@ -50,6 +50,12 @@ cairn_status send_own(const visit *v, void *dst, const void *src, size_t size) {
                : cairn_copy(dst, src, size, v->stream);
 }
 
+cairn_status send_zeros(const visit *v, void *dst, size_t size) {
+    return v->call.order == CALL_ORDERED
+               ? driver_move_status(driver.fill8_async((uintptr_t)dst, 0, size, v->stream))
+               : cairn_fill_async(dst, 0, size, v->stream);
+}
+
 cairn_status send_offsets(const visit *v, size_t *dst, size_t start, const size_t *lengths,
                           size_t count) {
     size_t *offsets = malloc(size_min(count, MOST_OFFSETS) * sizeof *offsets);

@@ -144,7 +144,7 @@ cairn_status size_clear(const visit *v) {
         TRY(size_share(v)); /* the graph will change the size, as a kernel would */
     }
     if (c->is_shared) {
-        return cairn_fill_async(&c->range->counter, 0, sizeof c->range->counter, v->stream);
+        return send_zeros(v, &c->range->counter, sizeof c->range->counter);
     }
     c->size = (tally){0};
     return CAIRN_OK;
@@ -187,6 +187,7 @@ cairn_status size_share(const visit *v) {
     /* Not on the call's stream: a graph must not repeat it, nor another stream's view outrun it. */
     TRY(aside_copy(c->context, c->range, &image, sizeof image));
     c->is_shared = true;
+    recent_forget(&c->recent);
     service_wake();
     return CAIRN_OK;
 }

@@ -62,10 +62,13 @@ static const char *check_range(const container *c, const cairn_range *image) {
     return NULL;
 }
 
-static const char *check_offsets(const size_t *offsets, tally size) {
+static const char *check_offsets(const container *c, const size_t *offsets) {
+    const tally size = c->size;
     REQUIRE(offsets[0] == 0, "the first row does not start at 0");
     for (size_t row = 0; row < size.rows; row++) {
         REQUIRE(offsets[row] <= offsets[row + 1], "a row ends before it starts");
+        REQUIRE(!recent_has(&c->recent, row) || recent_start_of(&c->recent, row) == offsets[row],
+                "a row does not start where the host put it");
     }
     REQUIRE(offsets[size.rows] == size.units, "the last row does not end where the elements do");
     return NULL;
@@ -79,7 +82,7 @@ static cairn_status read_and_check_offsets(const visit *v, const char **broken) 
         return FAIL_HOST_MEMORY();
     }
     const cairn_status status = cairn_copy(offsets, container_offsets(c), bytes, v->stream);
-    *broken = status == CAIRN_OK ? check_offsets(offsets, c->size) : NULL;
+    *broken = status == CAIRN_OK ? check_offsets(c, offsets) : NULL;
     free(offsets);
     return status;
 }

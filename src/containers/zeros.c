@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "containers/life.h"
 #include "containers/room.h"
+#include "containers/send.h"
 
 #define ORDERING "ordering two streams"
 
@@ -27,8 +28,7 @@ cairn_status zeros_forget(const visit *v) {
 
 static cairn_status fill(const visit *v, size_t from, size_t to) {
     const size_t unit = v->container->shape.unit;
-    return cairn_fill_async(container_data(v->container) + (from * unit), 0, (to - from) * unit,
-                            v->stream);
+    return send_zeros(v, container_data(v->container) + (from * unit), (to - from) * unit);
 }
 
 cairn_status zeros_extend(const visit *v, size_t size) {

@@ -145,6 +145,55 @@ static void short_appends_do_not_wait(void) {
     check_all_is_returned();
 }
 
+static void cutting_recent_rows_does_not_wait(void) {
+    start_gpu();
+    enum { COUNT = 200000, RECENT = 65536 };
+    const cairn_stream stream = new_stream();
+    const cairn_rows rows = new_rows(1, CAIRN_JAGGED, 0);
+    static size_t lengths[1000];
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        lengths[i] = 3;
+    }
+    for (size_t count = 0; count < COUNT; count += COUNT_OF(lengths)) {
+        CHECK_OK(cairn_rows_append_blank(rows, lengths, COUNT_OF(lengths), stream));
+    }
+    gate held;
+    close_gate(&held, stream, PATIENT_MS);
+    CHECK_OK(cairn_rows_truncate(rows, COUNT - 1, stream));
+    CHECK_OK(cairn_rows_truncate(rows, COUNT - RECENT, stream));
+    CHECK(open_gate(&held));
+    CHECK_EQ(rows_stats(rows, stream).used_bytes, 3 * (COUNT - RECENT));
+    end_rows(rows, stream);
+    end_stream(stream);
+    check_all_is_returned();
+}
+
+static void cuts_near_and_far_agree_with_a_model(void) {
+    start_gpu();
+    enum { MOST_AT_ONCE = 150000, STEPS = 60 };
+    size_t *offsets = calloc((STEPS * MOST_AT_ONCE) + 1, sizeof *offsets);
+    size_t *lengths = malloc(MOST_AT_ONCE * sizeof *lengths);
+    CHECK(offsets && lengths);
+    const cairn_rows rows = new_rows(1, CAIRN_JAGGED, 0);
+    uint64_t seed = 1;
+    for (size_t step = 0, count = 0; step < STEPS; step++) {
+        const size_t added = random_size(&seed, step % 2 ? 1 : MOST_AT_ONCE / 4, MOST_AT_ONCE);
+        for (size_t i = 0; i < added; i++, count++) {
+            lengths[i] = next_random(&seed) % 4;
+            offsets[count + 1] = offsets[count] + lengths[i];
+        }
+        CHECK_OK(cairn_rows_append_blank(rows, lengths, added, NULL));
+        CHECK_OK(cairn_rows_check(rows, NULL));
+        count -= step % 3 ? random_size(&seed, 1, count) : next_random(&seed) % (count + 1);
+        CHECK_OK(cairn_rows_truncate(rows, count, NULL));
+        CHECK_EQ(rows_stats(rows, NULL).used_bytes, offsets[count]);
+    }
+    end_rows(rows, NULL);
+    free(lengths);
+    free(offsets);
+    check_all_is_returned();
+}
+
 /* The offsets pass through a block from malloc, which tends to be the one that was last freed. */
 static void offsets_survive_a_registration_that_covers_the_hosts_heap(void) {
     start_gpu();
@@ -171,5 +220,6 @@ RUN_TESTS_SHARING_A_GPU(TEST(equal_rows_lie_one_after_another_and_stay),
                         TEST(empty_rows_and_no_rows_survive_dirty_memory),
                         TEST(millions_of_jagged_rows_come_in_one_call),
                         TEST(jagged_rows_go_on_from_where_they_were_cut),
-                        TEST(short_appends_do_not_wait),
+                        TEST(short_appends_do_not_wait), TEST(cutting_recent_rows_does_not_wait),
+                        TEST(cuts_near_and_far_agree_with_a_model),
                         TEST(offsets_survive_a_registration_that_covers_the_hosts_heap))
