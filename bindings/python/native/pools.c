@@ -1,7 +1,17 @@
 /* Statistics, trimming and labels. */
 #include "binding.h"
 
-static bool find_pool(PyObject *arguments, cairn_pool *pool) {
+/* Reads the statistics, or without `s` resets their peaks. */
+static cairn_status visit_pool(cairn_kind kind, int device, cairn_pool_stats *s) {
+    cairn_pool pool = NULL;
+    const cairn_status status = cairn_get_default_pool(&pool, kind, device);
+    if (status != CAIRN_OK) {
+        return status;
+    }
+    return s ? cairn_pool_get_stats(pool, s) : cairn_pool_reset_peaks(pool);
+}
+
+static bool visit_stats(PyObject *arguments, cairn_pool_stats *s) {
     int device = 0;
     int is_pinned = 0;
     if (!PyArg_ParseTuple(arguments, "ip", &device, &is_pinned)) {
@@ -9,7 +19,7 @@ static bool find_pool(PyObject *arguments, cairn_pool *pool) {
     }
     const cairn_kind kind = is_pinned ? CAIRN_KIND_PINNED : CAIRN_KIND_DEVICE;
     cairn_status status = CAIRN_OK;
-    WITHOUT_GIL(status = cairn_get_default_pool(pool, kind, device));
+    WITHOUT_GIL(status = visit_pool(kind, device, s));
     if (status != CAIRN_OK) {
         raise_status(status);
     }
@@ -18,15 +28,9 @@ static bool find_pool(PyObject *arguments, cairn_pool *pool) {
 
 static PyObject *stats(PyObject *module, PyObject *arguments) {
     (void)module;
-    cairn_pool pool = NULL;
-    if (!find_pool(arguments, &pool)) {
+    cairn_pool_stats s = {0};
+    if (!visit_stats(arguments, &s)) {
         return NULL;
-    }
-    cairn_pool_stats s;
-    cairn_status status = CAIRN_OK;
-    WITHOUT_GIL(status = cairn_pool_get_stats(pool, &s));
-    if (status != CAIRN_OK) {
-        return raise_status(status);
     }
     return Py_BuildValue("kkkkkkkk", s.live_bytes, s.peak_live_bytes, s.held_bytes,
                          s.peak_held_bytes, s.live_blocks, s.allocations, s.frees, s.failures);
@@ -34,11 +38,7 @@ static PyObject *stats(PyObject *module, PyObject *arguments) {
 
 static PyObject *reset_peaks(PyObject *module, PyObject *arguments) {
     (void)module;
-    cairn_pool pool = NULL;
-    if (!find_pool(arguments, &pool)) {
-        return NULL;
-    }
-    RETURN_CALL(cairn_pool_reset_peaks(pool));
+    return visit_stats(arguments, NULL) ? NONE : NULL;
 }
 
 static PyObject *trim(PyObject *module, PyObject *nothing) {
