@@ -16,9 +16,10 @@ typedef struct queue {
 } queue;
 
 /* `lock` guards the queues. `releasing` is held by whoever takes from `closing`, also while it
- * waits for the GPU; so those who may not wait only try it. */
+ * waits for the GPU; so those who may not wait only try it. Who must see them all holds it alone.
+ */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_mutex_t releasing = PTHREAD_MUTEX_INITIALIZER;
+static pthread_rwlock_t releasing = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static queue closing;
 static queue vacant; /* the oldest is reused first, so that stale handles stay stale for long */
 
@@ -51,10 +52,6 @@ static size_t closing_count(void) {
     return count;
 }
 
-static bool lock_or_try(pthread_mutex_t *mutex, bool may_wait) {
-    return (may_wait ? pthread_mutex_lock(mutex) : pthread_mutex_trylock(mutex)) == 0;
-}
-
 /* Gives CAIRN_BUSY, with no message, if it is still in use. Needs the capture mode relaxed. */
 static cairn_status release(container *c, bool may_wait) {
     drv_result result = marker_query(&c->last_use);
@@ -66,7 +63,7 @@ static cairn_status release(container *c, bool may_wait) {
                    ? CAIRN_BUSY
                    : driver_status(result, "waiting for a destroyed container's work");
     }
-    if (!lock_or_try(&c->mapping, may_wait)) {
+    if ((may_wait ? pthread_mutex_lock : pthread_mutex_trylock)(&c->mapping) != 0) {
         return CAIRN_BUSY;
     }
     const cairn_status status = addresses_release(c);
@@ -81,30 +78,38 @@ static cairn_status release(container *c, bool may_wait) {
 }
 
 /* Tries the `most` oldest. Gives the first failure, or CAIRN_BUSY if any is still in use. */
-static cairn_status release_closing(int device, size_t most, bool may_wait) {
-    if (!lock_or_try(&releasing, may_wait)) {
-        return CAIRN_BUSY;
-    }
+static cairn_status release_oldest(int device, size_t most, bool may_wait) {
     cairn_status outcome = CAIRN_OK;
     for (size_t left = size_min(most, closing_count()); left > 0; left--) {
         container *c = take(&closing, 0);
+        if (!c) {
+            break;
+        }
         const bool is_meant = device == EVERY_DEVICE || device == c->store.device;
         const cairn_status status = is_meant ? release(c, may_wait) : CAIRN_OK;
         put(is_meant && status == CAIRN_OK ? &vacant : &closing, c);
         outcome = outcome == CAIRN_OK ? status : outcome;
     }
-    pthread_mutex_unlock(&releasing);
+    return outcome;
+}
+
+static cairn_status release_closing(int device, bool may_wait) {
+    if ((may_wait ? pthread_rwlock_wrlock : pthread_rwlock_trywrlock)(&releasing) != 0) {
+        return CAIRN_BUSY;
+    }
+    const cairn_status outcome = release_oldest(device, SIZE_MAX, may_wait);
+    pthread_rwlock_unlock(&releasing);
     return outcome;
 }
 
 static bool yield(int device, bool may_wait) {
-    const bool is_pending = release_closing(device, SIZE_MAX, may_wait) == CAIRN_BUSY;
+    const bool is_pending = release_closing(device, may_wait) == CAIRN_BUSY;
     leftovers_release(device);
     return is_pending;
 }
 
 static cairn_status trim(void) {
-    const cairn_status status = release_closing(EVERY_DEVICE, SIZE_MAX, true);
+    const cairn_status status = release_closing(EVERY_DEVICE, true);
     const cairn_status of_leftovers = leftovers_release(EVERY_DEVICE);
     const cairn_status of_sheets = post_trim();
     TRY(status);
@@ -118,8 +123,11 @@ static void release_a_few(container *newest) {
     if (newest) {
         put(is_relaxed && release(newest, false) == CAIRN_OK ? &vacant : &closing, newest);
     }
+    if (is_relaxed && pthread_rwlock_tryrdlock(&releasing) == 0) {
+        release_oldest(EVERY_DEVICE, 2, false);
+        pthread_rwlock_unlock(&releasing);
+    }
     if (is_relaxed) {
-        release_closing(EVERY_DEVICE, 2, false);
         driver_restore_capture(mode);
     }
 }
