@@ -9,6 +9,10 @@
 /* Few enough mappings to be quick, and small enough units for shrinking. */
 #define LARGEST_CHUNK (256 * MIB)
 
+/* Where addresses are likely to be free: past the last range opened, or in a lower one closed
+ * since. With no hint, the driver's search takes as long as there are reservations. */
+static _Atomic uintptr_t likely_free;
+
 void growable_note_opened(const store *s, const growable *g) {
     if (watch_is_tracing()) {
         record_allocation(g->segment.base, g->mapped, store_residence(s), CAIRN_ANY_STREAM,
@@ -17,7 +21,8 @@ void growable_note_opened(const store *s, const growable *g) {
 }
 
 cairn_status growable_open(const store *s, growable *g, size_t least, size_t most) {
-    TRY(segment_take_addresses(s, &g->segment, least, most));
+    TRY(segment_take_addresses(s, &g->segment, least, most, LOAD_RELAXED(likely_free)));
+    STORE_RELAXED(likely_free, g->segment.base + g->segment.size);
     growable_note_opened(s, g);
     return CAIRN_OK;
 }
@@ -98,6 +103,7 @@ cairn_status growable_close(store *s, growable *g) {
     if (g->segment.size > 0) {
         TRY(growable_shrink(s, g, 0));
         TRY(segment_give_addresses(&g->segment));
+        STORE_RELAXED(likely_free, size_min(LOAD_RELAXED(likely_free), g->segment.base));
         free(g->segment.chunks);
     }
     *g = (growable){0};

@@ -35,13 +35,16 @@ static cairn_status finish_segment(store *s, segment *seg, segment **out) {
     return CAIRN_OK;
 }
 
-cairn_status segment_take_addresses(const store *s, segment *seg, size_t least, size_t wanted) {
+cairn_status segment_take_addresses(const store *s, segment *seg, size_t least, size_t wanted,
+                                    uintptr_t hint) {
     least = round_up(least, s->granule);
     size_t size = size_max(least, round_up(wanted, s->granule));
     drv_address base = 0;
-    drv_result result = driver.address_reserve(&base, size, s->granule, 0, 0);
-    while ((result == DRV_OUT_OF_MEMORY || result == DRV_INVALID_VALUE) && size > least) {
-        size = size_max(least, round_up(size / 2, s->granule));
+    hint = round_up(hint, s->granule);
+    drv_result result = driver.address_reserve(&base, size, s->granule, hint, 0);
+    while ((result == DRV_OUT_OF_MEMORY || result == DRV_INVALID_VALUE) && (hint || size > least)) {
+        size = hint ? size : size_max(least, round_up(size / 2, s->granule));
+        hint = 0;
         result = driver.address_reserve(&base, size, s->granule, 0, 0);
     }
     TRY(quiet_status(result, "reserving addresses"));
@@ -62,7 +65,7 @@ cairn_status segment_reserve(store *s, size_t least, size_t wanted, segment **ou
     chunk *chunks =
         calloc(round_up(size_max(least, wanted), s->granule) / s->granule, sizeof *chunks);
     const cairn_status status =
-        seg && chunks ? segment_take_addresses(s, seg, least, wanted) : FAIL_HOST_MEMORY();
+        seg && chunks ? segment_take_addresses(s, seg, least, wanted, 0) : FAIL_HOST_MEMORY();
     if (status != CAIRN_OK) {
         free(chunks);
         free(seg);

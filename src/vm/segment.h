@@ -43,7 +43,8 @@ typedef struct chunk_ref {
 cairn_status segment_reserve(store *s, size_t least, size_t wanted, segment **out);
 
 /* Reserving and its end, for an owner that keeps the record and its table of chunks. */
-cairn_status segment_take_addresses(const store *s, segment *seg, size_t least, size_t wanted);
+cairn_status segment_take_addresses(const store *s, segment *seg, size_t least, size_t wanted,
+                                    uintptr_t hint);
 cairn_status segment_give_addresses(const segment *seg);
 
 /* Makes a plain segment in `ctx`. */
