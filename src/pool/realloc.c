@@ -1,6 +1,7 @@
 /* cairn_realloc. A block grows by joining what it claims after its end, and shrinks by making its
  * tail a block of its own, which is then freed like any other. */
 #include "base/error.h"
+#include "guard/finding.h"
 #include "pool/atlas.h"
 #include "pool/barrier.h"
 #include "pool/grow.h"
@@ -251,6 +252,8 @@ cairn_status cairn_realloc(void **ptr, size_t size, cairn_stream stream) {
     resizing r = {.asked = size, .size = round_up(size, BLOCK_UNIT)};
     r.block = live_lock((uintptr_t)*ptr, &r.origin);
     if (!r.block) {
+        TRY(watch_is_checking() ? finding_report_second_free((uintptr_t)*ptr, CALL_SITE_HERE())
+                                : CAIRN_OK);
         return atlas_refuse(__func__, *ptr);
     }
     r.pool = r.origin->pool;

@@ -136,6 +136,8 @@ static void reports_name_the_label_and_the_call_sites(void) {
     CHECK_SAYS(text, "allocated in make_weights");
     text = HEAR(cairn_free(block, NULL), CAIRN_BAD_ARGUMENT, "double free");
     CHECK_SAYS(text, "freed again in");
+    text = HEAR(cairn_realloc(&block, 80, NULL), CAIRN_BAD_ARGUMENT, "double free");
+    CHECK_SAYS(text, "allocated in make_weights");
     HEAR(cairn_free(&block, NULL), CAIRN_BAD_ARGUMENT, "foreign");
     check_pool_empties(default_pool(0));
 }
