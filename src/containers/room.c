@@ -38,6 +38,27 @@ static size_t offer_if_mapped(container *c, tally amount) {
     return missing;
 }
 
+typedef struct wish {
+    container *container;
+    tally amount;
+    bool is_exact;
+} wish;
+
+static cairn_status map_within(const supply *found, void *user) {
+    const wish *w = user;
+    container *c = w->container;
+    pthread_mutex_lock(&c->mapping);
+    const plan needed = plan_for(c, w->amount);
+    plan wanted = needed;
+    for (int i = 0; i < PARTS && !w->is_exact; i++) {
+        const size_t mapped = c->parts[i].memory.mapped;
+        wanted.bytes[i] = needed.bytes[i] > mapped ? mapping_step_past(c, &c->parts[i], mapped) : 0;
+    }
+    const cairn_status status = mapping_grow(c, needed, wanted, found, true);
+    pthread_mutex_unlock(&c->mapping);
+    return status;
+}
+
 cairn_status room_map(const char *function, container *c, tally amount, bool is_exact) {
     if (tally_is_within(amount, container_most(c))) {
         TRY(addresses_reserve(function, c));
@@ -50,17 +71,8 @@ cairn_status room_map(const char *function, container *c, tally amount, bool is_
         return CAIRN_OK;
     }
     supply found;
-    TRY(supply_for_host(c->context, &c->store, missing, &found));
-    pthread_mutex_lock(&c->mapping);
-    const plan needed = plan_for(c, amount);
-    plan wanted = needed;
-    for (int i = 0; i < PARTS && !is_exact; i++) {
-        const size_t mapped = c->parts[i].memory.mapped;
-        wanted.bytes[i] = needed.bytes[i] > mapped ? mapping_step_past(c, &c->parts[i], mapped) : 0;
-    }
-    const cairn_status status = mapping_grow(c, needed, wanted, &found, true);
-    pthread_mutex_unlock(&c->mapping);
-    supply_end(&found, &c->store);
+    const cairn_status status = supply_for_host(c->context, &c->store, missing, map_within,
+                                                &(wish){c, amount, is_exact}, &found);
     if (status == CAIRN_OUT_OF_MEMORY) {
         error_set(
             "%s: out of memory on device %d: the %s holds %s and needs %s more; cairn holds "

@@ -21,26 +21,20 @@ static cairn_status measure(const context *ctx, const store *s, supply *out) {
     return CAIRN_OK;
 }
 
-cairn_status supply_for_host(const context *ctx, const store *s, size_t needed, supply *out) {
-    *out = (supply){0};
-    TRY(measure(ctx, s, out));
-    if (out->utmost >= needed) {
-        return CAIRN_OK;
+cairn_status supply_for_host(const context *ctx, const store *s, size_t needed, supply_taker take,
+                             void *user, supply *found) {
+    *found = (supply){0};
+    TRY(measure(ctx, s, found));
+    cairn_status status = found->utmost >= needed ? take(found, user) : CAIRN_OUT_OF_MEMORY;
+    if (status != CAIRN_OUT_OF_MEMORY) {
+        return status;
     }
     library_claim_room(s->device);
-    out->is_claimed = true;
     pools_yield_all(s->device);
-    const cairn_status status = measure(ctx, s, out);
-    if (status != CAIRN_OK) {
-        supply_end(out, s);
-    }
+    status = measure(ctx, s, found);
+    status = status == CAIRN_OK ? take(found, user) : status;
+    library_end_claim(s->device);
     return status;
-}
-
-void supply_end(const supply *found, const store *s) {
-    if (found->is_claimed) {
-        library_end_claim(s->device);
-    }
 }
 
 supply supply_for_kernel(context *ctx, const store *s, size_t wanted) {
@@ -57,12 +51,15 @@ supply supply_for_kernel(context *ctx, const store *s, size_t wanted) {
     return found;
 }
 
+static cairn_status take_a_share(const supply *found, void *bytes) {
+    *(size_t *)bytes =
+        size_min(size_min(found->free_bytes / HINDERED_SHARE, HINDERED_MOST), found->utmost);
+    return CAIRN_OK;
+}
+
 cairn_status supply_share_if_hindered(const context *ctx, const store *s, size_t *bytes) {
     supply found;
-    TRY(supply_for_host(ctx, s, SIZE_MAX, &found));
-    supply_end(&found, s);
-    *bytes = size_min(size_min(found.free_bytes / HINDERED_SHARE, HINDERED_MOST), found.utmost);
-    return CAIRN_OK;
+    return supply_for_host(ctx, s, SIZE_MAX, take_a_share, bytes, &found);
 }
 
 /* The work that pools wait for may be queued behind the kernel that asks, so a run of requests

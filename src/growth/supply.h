@@ -10,14 +10,16 @@ typedef struct supply {
     size_t ahead;  /* of need: this leaves some of the device to others */
     size_t utmost; /* for what cannot be done without */
     size_t free_bytes;
-    bool may_rise;   /* once queued work has run */
-    bool is_claimed; /* from `cairn run` */
+    bool may_rise; /* once queued work has run */
 } supply;
 
-/* If `needed` bytes are not there, waits for pools and `cairn run` to give memory back. Once it is
- * taken, supply_end is due, but only if this succeeds. */
-cairn_status supply_for_host(const context *ctx, const store *s, size_t needed, supply *out);
-void supply_end(const supply *found, const store *s);
+/* Gives CAIRN_OUT_OF_MEMORY to be called again with more, if there can be more. */
+typedef cairn_status (*supply_taker)(const supply *found, void *user);
+
+/* Has `take` spend the supply, and leaves in `found` what it was last given. If `needed` bytes are
+ * not there, or others get them first, waits for pools and `cairn run` to give memory back. */
+cairn_status supply_for_host(const context *ctx, const store *s, size_t needed, supply_taker take,
+                             void *user, supply *found);
 
 /* For the service's thread, which may not wait. Pools give way if `wanted` bytes are not there to
  * be taken ahead. After a failure there is nothing. */

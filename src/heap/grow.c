@@ -35,15 +35,25 @@ static size_t bytes_missing(const heap *h, cairn_u32 groups) {
     return size_excess(heap_size(h->store.granule, h->most_groups, groups), h->store.held);
 }
 
+typedef struct extension {
+    heap *heap;
+    cairn_u32 groups;
+} extension;
+
+static cairn_status extend_within(const supply *found, void *user) {
+    const extension *e = user;
+    return found->utmost < bytes_missing(e->heap, e->groups) ? CAIRN_OUT_OF_MEMORY
+                                                             : extend(e->heap, e->groups);
+}
+
 cairn_status heap_map(heap *h, cairn_u32 groups) {
     if (groups <= heap_groups(h)) {
         return CAIRN_OK;
     }
     const size_t missing = bytes_missing(h, groups);
     supply found;
-    TRY(supply_for_host(h->context, &h->store, missing, &found));
-    const cairn_status status = found.utmost < missing ? CAIRN_OUT_OF_MEMORY : extend(h, groups);
-    supply_end(&found, &h->store);
+    const cairn_status status = supply_for_host(h->context, &h->store, missing, extend_within,
+                                                &(extension){h, groups}, &found);
     if (status == CAIRN_OUT_OF_MEMORY) {
         error_set("out of memory on device %d: a heap asked for %s, and holds %s; cairn holds %s "
                   "on the device, which has %s free. Free some, or raise CAIRN_LIMIT if it is set",

@@ -18,6 +18,7 @@ cairn_add_suite_test(life LABELS threads)
 cairn_add_suite_test(walk LABELS threads)
 cairn_add_suite_test(threads LABELS threads)
 cairn_add_suite_test(stall LABELS threads LINK cairn_objects)
+cairn_add_suite_test(rival LINK cairn_objects)
 cairn_add_suite_test(fault SOURCES ../pool/fault_sweep.c
   LINK cairn_static cairn_sim test_host_memory)
 
