@@ -19,7 +19,7 @@ add_library(cairn_objects OBJECT
   growth/supply.c
   heap/census.c heap/grow.c heap/image.c heap/life.c heap/upkeep.c
   containers/addresses.c containers/arena.c containers/array.c containers/aside.c
-  containers/demand.c containers/flag.c containers/leftovers.c containers/life.c
+  containers/demand.c containers/flag.c containers/lead.c containers/leftovers.c containers/life.c
   containers/mapping.c containers/once.c containers/post.c containers/recent.c containers/records.c
   containers/room.c containers/rows.c containers/send.c containers/size.c containers/upkeep.c
   containers/vector.c containers/zeros.c

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "containers/leftovers.h"
 
-/* The n-th container that exists reserves at most an n-th of this. So the first hundred can each
+/* The n-th container that exists reserves about an n-th of this. So the first hundred can each
  * fill a device of 80 GiB, and 40,000 take under half of a process's addresses. */
 #define ADDRESSES_TO_SHARE (8192 * GIB)
 

@@ -52,9 +52,13 @@ typedef struct zeros {
     size_t run_start; /* the size when the run began */
     size_t size;      /* that the last resize left; any other ends the run */
     size_t end;
-    marker filled; /* which other streams must wait for: they do not know of the fill */
-    drv_id stream;
 } zeros;
+
+/* See lead.h. */
+typedef struct lead {
+    marker end;
+    drv_id stream;
+} lead;
 
 typedef struct container {
     const struct container *self; /* tells a record from other memory */
@@ -69,6 +73,7 @@ typedef struct container {
     bool has_limit;
     tally size;
     zeros zeros;
+    lead lead;
     recent_offsets recent; /* empty once it is shared */
     tally least_kept;      /* by shrinking */
     size_t small_size;     /* 0 once it has moved */

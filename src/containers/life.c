@@ -74,7 +74,7 @@ cairn_status container_create(const char *function, shape form, int device,
     c->shape = form;
     c->context = ctx;
     c->last_use.context = ctx;
-    c->zeros.filled.context = ctx;
+    c->lead.end.context = ctx;
     c->store = empty;
     c->has_limit = chosen.limit > 0;
     c->small_size = chosen.small_size;

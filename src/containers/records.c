@@ -69,7 +69,7 @@ static cairn_status release(container *c, bool may_wait) {
     const cairn_status status = addresses_release(c);
     if (status == CAIRN_OK) {
         marker_clear(&c->last_use);
-        marker_clear(&c->zeros.filled);
+        marker_clear(&c->lead.end);
         recent_forget(&c->recent);
         memset(&c->shape, 0, sizeof *c - offsetof(container, shape));
     }

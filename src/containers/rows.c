@@ -1,5 +1,6 @@
 /* The calls on rows. The unit of equal rows is a whole row, and that of jagged ones an element. */
 #include "base/error.h"
+#include "containers/lead.h"
 #include "containers/life.h"
 #include "containers/send.h"
 #include "containers/size.h"
@@ -102,6 +103,7 @@ static cairn_status append(const visit *v, const void *src, bool is_blank, const
         return FAIL(CAIRN_BAD_ARGUMENT, "%s: `src` is NULL", v->function);
     }
     TRY(size_make_room(v, grown, false));
+    TRY(lead_follow(v));
     if (src) {
         TRY(send_bytes(v, container_data(c) + (c->size.units * c->shape.unit), src,
                        (grown.units - c->size.units) * c->shape.unit));
@@ -151,7 +153,7 @@ static cairn_status truncate_rows(const visit *v, size_t count) {
     TRY(container_check_range(v, 0, count, row_count(c)));
     tally kept = {.rows = c->shape.is_jagged ? count : 0};
     TRY(units_before(v, count, &kept.units));
-    return size_set(v, kept);
+    return size_cut(v, kept);
 }
 
 cairn_status cairn_rows_truncate(cairn_rows rows, size_t count, cairn_stream stream) {

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "containers/aside.h"
 #include "containers/demand.h"
+#include "containers/lead.h"
 #include "containers/life.h"
 #include "containers/room.h"
 #include "containers/send.h"
@@ -136,6 +137,15 @@ cairn_status size_set(const visit *v, tally amount) {
         marker_await_stream(c->context, v->stream);
     }
     return CAIRN_OK;
+}
+
+cairn_status size_cut(const visit *v, tally kept) {
+    const container *c = v->container;
+    /* Once it is shared, setting the size waits for the stream. */
+    if (!c->is_shared && kept.units + kept.rows < c->size.units + c->size.rows) {
+        TRY(lead_take(v));
+    }
+    return size_set(v, kept);
 }
 
 cairn_status size_clear(const visit *v) {

@@ -22,6 +22,9 @@ cairn_status size_make_room(const visit *v, tally amount, bool is_exact);
 /* `amount` fits. */
 cairn_status size_set(const visit *v, tally amount);
 
+/* The same for a size that is no larger. What is added next follows the stream's work so far. */
+cairn_status size_cut(const visit *v, tally kept);
+
 cairn_status size_clear(const visit *v);
 cairn_status size_trim(const visit *v);
 

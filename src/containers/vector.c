@@ -89,10 +89,11 @@ cairn_status cairn_vector_append(cairn_vector vector, const void *src, size_t co
 static cairn_status resize(const visit *v, size_t size) {
     const container *c = v->container;
     TRY(size_learn_to_change(v));
-    if (size > c->size.units) {
-        TRY(size_make_room(v, (tally){.units = size}, false));
-        TRY(zeros_extend(v, size));
+    if (size <= c->size.units) {
+        return size_cut(v, (tally){.units = size});
     }
+    TRY(size_make_room(v, (tally){.units = size}, false));
+    TRY(zeros_extend(v, size));
     return size_set(v, (tally){.units = size});
 }
 

@@ -168,6 +168,33 @@ static void cutting_recent_rows_does_not_wait(void) {
     check_all_is_returned();
 }
 
+static void check_append_after_cut(size_t row_length, bool cuts_on_any_stream) {
+    const cairn_stream late = new_stream();
+    const cairn_stream prompt = new_stream();
+    const cairn_rows rows = new_rows(1, row_length, 0);
+    const size_t *length = row_length == CAIRN_JAGGED ? &(size_t){3} : NULL;
+    CHECK_OK(cairn_rows_append(rows, "one", length, 1, late));
+    stall(late, 20000);
+    CHECK_OK(cairn_rows_append(rows, "old", length, 1, late));
+    CHECK_OK(cairn_rows_truncate(rows, 1, cuts_on_any_stream ? CAIRN_ANY_STREAM : late));
+    CHECK_OK(cairn_rows_append(rows, "new", length, 1, prompt));
+    finish(prompt);
+    finish(late);
+    CHECK(holds_bytes(rows_span(rows, prompt).data, "onenew", 6, prompt));
+    end_rows(rows, prompt);
+    end_stream(late);
+    end_stream(prompt);
+}
+
+static void an_append_on_another_stream_follows_a_cut(void) {
+    start_gpu();
+    for (int on_any = 0; on_any < 2; on_any++) {
+        check_append_after_cut(CAIRN_JAGGED, on_any);
+        check_append_after_cut(3, on_any);
+    }
+    check_all_is_returned();
+}
+
 static void cuts_near_and_far_agree_with_a_model(void) {
     start_gpu();
     enum { MOST_AT_ONCE = 150000, STEPS = 60 };
@@ -221,5 +248,6 @@ RUN_TESTS_SHARING_A_GPU(TEST(equal_rows_lie_one_after_another_and_stay),
                         TEST(millions_of_jagged_rows_come_in_one_call),
                         TEST(jagged_rows_go_on_from_where_they_were_cut),
                         TEST(short_appends_do_not_wait), TEST(cutting_recent_rows_does_not_wait),
+                        TEST(an_append_on_another_stream_follows_a_cut),
                         TEST(cuts_near_and_far_agree_with_a_model),
                         TEST(offsets_survive_a_registration_that_covers_the_hosts_heap))

@@ -361,6 +361,25 @@ static void a_capture_takes_views_and_clears_and_refuses_the_rest(void) {
     check_all_is_returned();
 }
 
+static void an_append_on_another_stream_follows_a_shrinking_resize(void) {
+    start_gpu();
+    const cairn_stream late = new_stream();
+    const cairn_stream prompt = new_stream();
+    const cairn_vector vector = new_vector(1, 0, 0);
+    CHECK_OK(cairn_vector_append(vector, "one", 3, late));
+    stall(late, 20000);
+    CHECK_OK(cairn_vector_append(vector, "old", 3, late));
+    CHECK_OK(cairn_vector_resize(vector, 3, late));
+    CHECK_OK(cairn_vector_append(vector, "new", 3, prompt));
+    finish(prompt);
+    finish(late);
+    check_vector_holds(vector, "onenew", 6, 1, prompt);
+    end_vector(vector, prompt);
+    end_stream(late);
+    end_stream(prompt);
+    check_all_is_returned();
+}
+
 RUN_TESTS_SHARING_A_GPU(TEST(elements_of_any_size_are_appended_and_never_move),
                         TEST(sources_and_destinations_may_be_of_any_kind),
                         TEST(resizing_clears_what_it_adds_even_where_elements_were),
@@ -374,4 +393,5 @@ RUN_TESTS_SHARING_A_GPU(TEST(elements_of_any_size_are_appended_and_never_move),
                         TEST(appends_on_unrelated_streams_all_count_after_a_view_too),
                         TEST(a_small_vector_moves_once),
                         TEST(ten_thousand_small_vectors_hold_under_64_mib), TEST(a_limit_is_exact),
-                        TEST(a_capture_takes_views_and_clears_and_refuses_the_rest))
+                        TEST(a_capture_takes_views_and_clears_and_refuses_the_rest),
+                        TEST(an_append_on_another_stream_follows_a_shrinking_resize))
