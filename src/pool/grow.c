@@ -22,12 +22,16 @@ enum {
     CHUNKS_IN_POOL = 256,
     CHUNKS_IN_REQUEST = 8,
     PINNED_AHEAD_SHARE = 64,
+    BATCH_STEP_SHARE = 64,
     REACH_MICROSECONDS = 1000
 };
 
 /* Where more than PLENTY is left, chunks grow four times as fast, up to ROOMY_CHUNK. */
 #define PLENTY (16 * GIB)
 #define ROOMY_CHUNK (64 * MIB)
+
+/* One live block keeps a whole step pinned. */
+#define LARGEST_BATCH_STEP (12 * MIB)
 
 /* What a request finds when it has to grow the pool. */
 typedef struct growth {
@@ -85,14 +89,16 @@ static size_t ahead_of_need(const growth *g) {
 
 /* Pinned memory is dear and never moves, so it is taken ahead sparingly: a huge page for small
  * blocks, and for large ones only whole further blocks like this one. But blocks that wait for a
- * fence serve nobody until their batch is full, so the pool gets there by doubling. */
+ * fence serve nobody until their batch is full, so the pool gets there in longer steps. */
 static size_t pinned_ahead_of_need(const growth *g) {
     const pool *p = g->search->pool;
     const size_t size = g->search->request->size;
     const size_t waiting = barriers_unrecorded_bytes(p);
     const size_t in_zone = p->zone_mapped[g->zone];
-    const size_t toward_a_batch = size_min(
-        size_min(waiting, in_zone), size_excess(STRANDED_BEFORE_A_FENCE, waiting + g->needed));
+    const size_t step = size_min(LARGEST_BATCH_STEP, g->left / BATCH_STEP_SHARE);
+    const size_t toward_a_batch =
+        size_min(size_min(size_min(waiting, in_zone), step),
+                 size_excess(STRANDED_BEFORE_A_FENCE, waiting + g->needed));
     const size_t share = size_max(in_zone / PINNED_AHEAD_SHARE, toward_a_batch);
     const size_t ahead = g->zone == ZONE_LARGE ? share / size * size
                                                : round_up(g->needed + share, HUGE_PAGE) - g->needed;

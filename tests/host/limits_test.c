@@ -36,8 +36,25 @@ static void a_batch_of_freed_blocks_is_pinned_in_few_steps(void) {
             CHECK_OK(cairn_free(block, NULL));
             finish(NULL);
         }
-        CHECK_LE(sim_counts().registrations, 16);
+        CHECK_LE(sim_counts().registrations, 20);
         CHECK_LE(sim_counts().pinned_bytes, 160 * MIB);
+        CHECK_OK(cairn_trim());
+    }
+    check_sim_is_empty();
+}
+
+static void a_block_that_outlives_a_batch_keeps_little_pinned(void) {
+    start_gpu();
+    for (int rounds = 1; rounds < 50; rounds++) {
+        void *block = NULL;
+        for (int i = 0; i < rounds; i++) {
+            CHECK_OK(cairn_mark_used(block, CAIRN_ANY_STREAM));
+            CHECK_OK(cairn_free(block, NULL));
+            CHECK_OK(cairn_alloc_pinned(&block, 3 * MIB));
+        }
+        CHECK_OK(cairn_trim());
+        CHECK_LE(sim_counts().pinned_bytes, 15 * MIB);
+        CHECK_OK(cairn_free(block, NULL));
         CHECK_OK(cairn_trim());
     }
     check_sim_is_empty();
@@ -121,5 +138,6 @@ static void malformed_settings_are_refused(void) {
 
 RUN_TESTS(TEST(sizes_are_not_rounded_to_powers_of_two),
           TEST(a_batch_of_freed_blocks_is_pinned_in_few_steps),
+          TEST(a_block_that_outlives_a_batch_keeps_little_pinned),
           TEST(the_default_leaves_the_machine_a_quarter), TEST(all_pinned_pools_share_one_limit),
           TEST(each_limit_counts_its_own_kind_alone), TEST(malformed_settings_are_refused))
