@@ -68,7 +68,6 @@ static cairn_status split_off_tail(const resizing *r) {
     live_begin(r->origin, tail, r->old_asked - r->size, tail_entry);
     tail->attachment = uses;
     r->origin->account.allocations++;
-    account_note_change(&r->pool->ledger, &r->origin->account);
     return CAIRN_OK;
 }
 

@@ -50,7 +50,7 @@ typedef struct ledger_totals {
 
 void ledger_list(ledger *book, account *acct);
 
-/* With the account locked, after any change but account_allocate. */
+/* With the account locked, after a change that no account_allocate or account_free follows. */
 ALWAYS_INLINE void account_note_change(ledger *book, account *acct) {
     if (UNLIKELY(!acct->listed)) {
         ledger_list(book, acct);

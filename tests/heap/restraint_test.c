@@ -71,6 +71,23 @@ static void a_heap_that_fills_slowly_grows_by_small_steps(void) {
     CHECK_OK(cairn_heap_destroy(heap));
 }
 
+/* Small steps would be seven. On a busy machine it may take a few tries to be quick. */
+static void one_that_fills_quickly_grows_by_large_steps(void) {
+    start_device_of("8GiB");
+    uint64_t growths = 0;
+    const uint64_t deadline = deadline_in(PATIENT_MS);
+    do {
+        const cairn_heap heap = new_heap(0, 0);
+        for (size_t live = 0; live < 256 * MIB; live += GROUP) {
+            CHECK(cairn_heap_alloc(heap, GROUP));
+        }
+        growths = heap_stats(heap).growths;
+        CHECK_OK(cairn_heap_destroy(heap));
+    } while (growths > 6 && keep_waiting(deadline));
+    CHECK_LE(growths, 6);
+}
+
 RUN_TESTS(TEST(a_refusal_does_not_wait_for_other_threads_to_stop),
           TEST(scattered_free_pages_do_not_make_it_grow),
-          TEST(a_heap_that_fills_slowly_grows_by_small_steps))
+          TEST(a_heap_that_fills_slowly_grows_by_small_steps),
+          TEST(one_that_fills_quickly_grows_by_large_steps))

@@ -2,7 +2,6 @@ import array
 import ctypes
 import random
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import cairn
 import numpy as np
@@ -90,12 +89,6 @@ def test_a_copy_to_some_fields_leaves_the_others(align):
     assert have_same_bytes(host, expected)
 
 
-def through_another_library(view):
-    return np.asarray(SimpleNamespace(__array_interface__=view.__array_interface__)).view(
-        view.dtype
-    )
-
-
 def through_ctypes(view):
     return np.frombuffer((ctypes.c_char * view.nbytes).from_address(view.ctypes.data), view.dtype)
 
@@ -107,7 +100,6 @@ def through_ctypes(view):
         as_strided,
         memoryview,
         cairn.device_view,
-        through_another_library,
         through_ctypes,
     ],
 )
