@@ -125,7 +125,9 @@ static void threads_streams_and_trims_leave_nothing_behind(void) {
         }
     }
     CHECK_LE(host_memory().bytes, host_bytes + 1024);
-    CHECK_LE(sim_counts().events + sim_counts().streams, counts.events + counts.streams + 2);
+    CHECK_EQ(sim_counts().streams, counts.streams);
+    /* One is kept for each of the most pieces that were ever on the bus at once, by chance. */
+    CHECK_LE(sim_counts().events, counts.events + 8);
     CHECK_EQ(sim_counts().pinned_bytes, counts.pinned_bytes);
     for (size_t i = 0; i < COUNT_OF(runs); i++) {
         check_copied(&runs[i]);
