@@ -6,7 +6,7 @@
 #include "pool/registry.h"
 #include "pool/shared.h"
 #include "pool/shortage.h"
-#include "pool/site.h"
+#include "pool/sparing.h"
 #include "pool/watched.h"
 #include "pool/whole.h"
 
@@ -40,6 +40,12 @@ ALWAYS_INLINE uintptr_t take_from_index(lane *l, const request *r) {
     block *b = is_aligned ? site_in_index(index, r, &start) : index_find(index, r->size);
     if (UNLIKELY(!b)) {
         return 0;
+    }
+    if (is_worth_sparing(b, r)) {
+        b = index->top; /* which the search takes last, however small */
+        if (is_aligned || !b || b->size < r->size || is_worth_sparing(b, r)) {
+            return 0;
+        }
     }
     start = is_aligned ? start : block_start(b);
     table_entry *entry = table_place(start, r->size);

@@ -7,11 +7,26 @@
 #include "pool/harvest.h"
 #include "pool/live.h"
 #include "pool/release.h"
+#include "pool/sparing.h"
 #include "pool/whole.h"
 
 enum { MOST_POOL_SPARES = 1024 };
 
 /* Each step gives CAIRN_OUT_OF_MEMORY to have the next one tried. */
+
+/* With the lane locked. */
+static cairn_status claim_sparingly(const search *s, site place, block **out) {
+    const block *seed = place.seed;
+    if (s->pool->is_plain && is_worth_sparing(seed, s->request) &&
+        !sparing_find_other(s, seed->zone, &place) && sparing_is_affordable(s->pool, seed)) {
+        const cairn_status status = grow(s, 0, GROW_TIGHTLY, out);
+        if (status != CAIRN_OUT_OF_MEMORY) {
+            return status;
+        }
+    }
+    *out = site_claim(s, place.seed, place.start);
+    return CAIRN_OK;
+}
 
 static cairn_status take_mapped(const search *s, unsigned zone, bool thorough, block **out) {
     if (s->pool->is_shareable) {
@@ -23,11 +38,11 @@ static cairn_status take_mapped(const search *s, unsigned zone, bool thorough, b
     }
     site place;
     lane_lock(s->lane);
-
-    const bool found = site_find_mapped(s, zone, thorough, &place);
-    *out = found ? site_claim(s, place.seed, place.start) : NULL;
+    const cairn_status status = site_find_mapped(s, zone, thorough, &place)
+                                    ? claim_sparingly(s, place, out)
+                                    : CAIRN_OUT_OF_MEMORY;
     lane_unlock(s->lane);
-    return found ? CAIRN_OK : CAIRN_OUT_OF_MEMORY;
+    return status;
 }
 
 /* Its blocks are scattered, and could keep every chunk from moving. */

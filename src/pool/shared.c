@@ -2,6 +2,7 @@
 
 #include "pool/live.h"
 #include "pool/registry.h"
+#include "pool/sparing.h"
 
 static bool is_at_home(const pool *p) {
     context *home = p->home;
@@ -13,7 +14,8 @@ static bool take_idle(pool *p, const request *r, void **ptr) {
     range_index *idle = &p->idle[zone_of(r->size)];
     block *b = index_find(idle, r->size);
     lane *l = p->unordered_lane;
-    table_entry *entry = b && l ? table_place(block_start(b), r->size) : NULL;
+    table_entry *entry =
+        b && l && !is_worth_sparing(b, r) ? table_place(block_start(b), r->size) : NULL;
     if (!entry || !spares_reserve(&p->spares, 1)) {
         return false;
     }

@@ -1,0 +1,86 @@
+/* Pools whose holes stay: small blocks that last do not strand large allocations. */
+#include "pools.h"
+
+#include <stdlib.h>
+
+static const cairn_pool_options kinds[] = {
+    {.backing = CAIRN_BACKING_PLAIN}, {.kind = CAIRN_KIND_PINNED}, {.kind = CAIRN_KIND_MANAGED}};
+
+static void start(void) {
+    setenv("CAIRN_SIM_MEMORY", "80GiB", 1);
+    setenv("CAIRN_PINNED_LIMIT", "16GiB", 1);
+    start_gpu();
+}
+
+static void use_briefly(cairn_pool pool, size_t size) {
+    CHECK_OK(cairn_free(TAKE(pool, size, NULL), NULL));
+    finish(NULL);
+}
+
+static void results_kept_between_growing_temporaries(void) {
+    start();
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
+        const cairn_pool pool = new_pool_with(kinds[kind]);
+        void *results[400];
+        for (size_t i = 0; i < COUNT_OF(results); i++) {
+            use_briefly(pool, (64 + (2 * i)) * MIB);
+            results[i] = TAKE(pool, MIB, NULL);
+        }
+        const cairn_pool_stats stats = stats_of(pool);
+        CHECK_LE(stats.peak_held_bytes, (2 * stats.peak_live_bytes) + (128 * MIB));
+        check_pool(pool);
+        for (size_t i = 0; i < COUNT_OF(results); i++) {
+            CHECK_OK(cairn_free(results[i], NULL));
+        }
+        end_pool(pool);
+    }
+}
+
+static void a_trim_returns_a_large_allocation_despite_a_later_small_block(void) {
+    start();
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
+        const cairn_pool pool = new_pool_with(kinds[kind]);
+        use_briefly(pool, GIB);
+        void *small = TAKE(pool, MIB, NULL);
+        CHECK_OK(cairn_pool_trim(pool));
+        CHECK_LE(stats_of(pool).held_bytes, GRANULE);
+        CHECK_OK(cairn_free(small, NULL));
+        end_pool(pool);
+    }
+}
+
+static void sparing_costs_a_sixteenth_once(void) {
+    start();
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
+        const cairn_pool pool = new_pool_with(kinds[kind]);
+        for (int round = 0; round < 5; round++) {
+            use_briefly(pool, GIB);
+            void *blocks[1000];
+            for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+                blocks[i] = TAKE(pool, MIB, NULL);
+            }
+            for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+                CHECK_OK(cairn_free(blocks[i], NULL));
+            }
+        }
+        CHECK_LE(stats_of(pool).peak_held_bytes, GIB + (GIB / 16) + GRANULE);
+        end_pool(pool);
+    }
+}
+
+static void at_a_limit_nothing_is_spared(void) {
+    start();
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
+        cairn_pool_options options = kinds[kind];
+        options.limit = GIB;
+        const cairn_pool pool = new_pool_with(options);
+        use_briefly(pool, GIB);
+        use_briefly(pool, MIB);
+        CHECK_EQ(stats_of(pool).held_bytes, GIB);
+        end_pool(pool);
+    }
+}
+
+RUN_TESTS(TEST(results_kept_between_growing_temporaries),
+          TEST(a_trim_returns_a_large_allocation_despite_a_later_small_block),
+          TEST(sparing_costs_a_sixteenth_once), TEST(at_a_limit_nothing_is_spared))
