@@ -257,11 +257,16 @@ size_t barriers_unrecorded_bytes(const pool *p) {
 }
 
 cairn_status uses_add(use **list, context *ctx, drv_id stream, capture *cap) {
+    unsigned streams = 0;
     for (const use *u = *list; u; u = u->next) {
-        if (u->context == ctx && u->stream == stream && u->capture == cap && !u->allocated_there) {
-            return CAIRN_OK;
+        if (u->context == ctx && u->capture == cap && !u->allocated_there) {
+            if (u->stream == stream || u->stream == NO_STREAM_ID) {
+                return CAIRN_OK;
+            }
+            streams++;
         }
     }
+    stream = streams < MOST_UNRECORDED ? stream : NO_STREAM_ID;
     use *added = malloc(sizeof *added);
     if (!added) {
         return FAIL_HOST_MEMORY();

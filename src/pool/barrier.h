@@ -72,7 +72,7 @@ void barriers_bound(pool *p);
 
 size_t barriers_unrecorded_bytes(const pool *p);
 
-/* Adds a use to a list, unless an equal one is there. */
+/* Adds a use to a list, unless one there covers it. Too many streams count as any stream. */
 cairn_status uses_add(use **list, context *ctx, drv_id stream, capture *cap);
 void uses_free(use *list);
 

@@ -116,6 +116,36 @@ static void short_lived_marked_streams(void) {
     check_no_drift(2000, one_marked_stream);
 }
 
+static void *lasting;
+
+static void one_mark_on_a_lasting_block(cairn_pool pool) {
+    lasting = lasting ? lasting : TAKE(pool, MIB, NULL);
+    const cairn_stream stream = new_stream();
+    CHECK_OK(cairn_mark_used(lasting, stream));
+    end_stream(stream);
+}
+
+static void marks_on_a_lasting_block(void) {
+    start_gpu();
+    const cairn_pool pool = new_pool(0);
+    const footprint early = footprint_after(1000, one_mark_on_a_lasting_block, pool);
+    CHECK_LE(footprint_after(2000, one_mark_on_a_lasting_block, pool).host_bytes, early.host_bytes);
+
+    /* A mark past the most that are kept still holds the block back. */
+    const cairn_stream last = new_stream();
+    gate held;
+    close_gate(&held, last, PATIENT_MS);
+    CHECK_OK(cairn_mark_used(lasting, last));
+    CHECK_OK(cairn_free(lasting, NULL));
+    finish(NULL);
+    void *next = TAKE(pool, MIB, NULL);
+    CHECK(!overlap(next, MIB, lasting, MIB));
+    CHECK(open_gate(&held));
+    CHECK_OK(cairn_free(next, NULL));
+    end_stream(last);
+    end_pool(pool);
+}
+
 static void short_lived_threads(void) {
     check_no_drift(1000, one_thread);
 }
@@ -141,5 +171,6 @@ static void sizes_that_only_rise_are_not_hoarded(void) {
 }
 
 RUN_TESTS(TEST(sizes_that_only_rise_are_not_hoarded), TEST(short_lived_streams),
-          TEST(short_lived_marked_streams), TEST(short_lived_threads), TEST(short_lived_graphs),
-          TEST(short_lived_pools), TEST(small_blocks_at_ever_new_addresses))
+          TEST(short_lived_marked_streams), TEST(marks_on_a_lasting_block),
+          TEST(short_lived_threads), TEST(short_lived_graphs), TEST(short_lived_pools),
+          TEST(small_blocks_at_ever_new_addresses))
