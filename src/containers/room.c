@@ -14,11 +14,13 @@ static cairn_status refuse_size(const char *function, const container *c, tally 
                     function, amount.rows, most.rows, noun);
     }
     if (amount.units > PTRDIFF_MAX / c->shape.unit) {
-        return FAIL(CAIRN_BAD_ARGUMENT, "%s: the %s's new size has overflowed", function, noun);
+        return FAIL(CAIRN_BAD_ARGUMENT, "%s: the new size of the %s has overflowed", function,
+                    noun);
     }
-    const char *reason = c->has_limit ? "its limit allows"
-                                      : "it has addresses for, among so many containers. Give it a "
-                                        "limit, which it then reserves";
+    const char *reason =
+        c->has_limit
+            ? "its limit allows"
+            : "it has addresses for. Give it a limit, which it then reserves; or raise `ulimit -v`";
     if (c->parts[VALUES].most == store_capacity(&c->store)) {
         reason = "the device and CAIRN_LIMIT allow";
     }

@@ -3,13 +3,14 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/size.h"
+#include "driver/capture.h"
 #include "driver/library.h"
 #include "pool/yield.h"
 
 /* Such as a kernel that is being loaded. */
 #define LEFT_TO_OTHERS (512 * MIB)
 
-enum { MICROSECONDS_FOR_POOLS = 1000000 };
+enum { MICROSECONDS_FOR_POOLS = 1000000, MOST_ROUNDS = 64 };
 
 enum { HINDERED_SHARE = 4 };
 #define HINDERED_MOST (8 * GIB)
@@ -26,14 +27,16 @@ cairn_status supply_for_host(const context *ctx, const store *s, size_t needed, 
     *found = (supply){0};
     TRY(measure(ctx, s, found));
     cairn_status status = found->utmost >= needed ? take(found, user) : CAIRN_OUT_OF_MEMORY;
-    if (status != CAIRN_OUT_OF_MEMORY) {
-        return status;
+    bool may_succeed = status == CAIRN_OUT_OF_MEMORY;
+    for (int round = 0; may_succeed && round < MOST_ROUNDS; round++) {
+        const uint64_t graphs_gone = capture_count_gone();
+        library_claim_room(s->device);
+        pools_yield_all(s->device);
+        status = measure(ctx, s, found);
+        status = status == CAIRN_OK ? take(found, user) : status;
+        library_end_claim(s->device);
+        may_succeed = status == CAIRN_OUT_OF_MEMORY && pools_await_graphs(graphs_gone);
     }
-    library_claim_room(s->device);
-    pools_yield_all(s->device);
-    status = measure(ctx, s, found);
-    status = status == CAIRN_OK ? take(found, user) : status;
-    library_end_claim(s->device);
     return status;
 }
 

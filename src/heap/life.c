@@ -69,16 +69,19 @@ static cairn_status open_heap(heap *h, void *options) {
     TRY(choose_sizes(h, options));
     TRY(driver_status(driver.stream_create(&h->stream, DRV_STREAM_NON_BLOCKING),
                       "creating a stream"));
-    const size_t record_bytes = heap_record_bytes(h->most_groups, h->most_groups);
-    const size_t page_bytes = h->most_groups * GROUP_BYTES;
-    cairn_status status = growable_open(&h->store, &h->records, record_bytes, record_bytes);
+    const size_t page_bytes =
+        (h->store.limit == SIZE_MAX ? h->first_groups : h->most_groups) * GROUP_BYTES;
+    cairn_status status =
+        growable_open(&h->store, &h->pages, page_bytes, h->most_groups * GROUP_BYTES);
     if (status == CAIRN_OK) {
-        status = growable_open(&h->store, &h->pages, page_bytes, page_bytes);
+        h->most_groups = (cairn_u32)(h->pages.segment.size / GROUP_BYTES);
+        const size_t record_bytes = heap_record_bytes(h->most_groups, h->most_groups);
+        status = growable_open(&h->store, &h->records, record_bytes, record_bytes);
     }
     if (status == CAIRN_OUT_OF_MEMORY) {
         return FAIL(status,
                     "cairn_heap_create: the driver has no %s of addresses to grow into. "
-                    "Give the heap a limit",
+                    "Give the heap a lower limit, or raise `ulimit -v`",
                     SIZE_TEXT(page_bytes));
     }
     TRY(status);

@@ -11,8 +11,8 @@ static cairn_status reserve(heap *h, void *user) {
     const size_t most = heap_size(h->store.granule, h->most_groups, h->most_groups);
     if (size > most && size - most >= GROUP_BYTES + h->store.granule) {
         return FAIL(CAIRN_OUT_OF_MEMORY,
-                    "cairn_heap_reserve: %s is more than the %s that the heap's limit, CAIRN_LIMIT "
-                    "and the device allow",
+                    "cairn_heap_reserve: %s is more than the %s that the heap's limit, its "
+                    "addresses, CAIRN_LIMIT and the device allow",
                     SIZE_TEXT(size), SIZE_TEXT(most));
     }
     TRY(heap_map(h, heap_groups_within(h->store.granule, h->most_groups, size)));

@@ -115,7 +115,7 @@ cairn_status atlas_refuse(const char *function, const void *ptr) {
     if (found.start && found.start != (uintptr_t)ptr) {
         return FAIL(CAIRN_BAD_ARGUMENT,
                     "%s: %p is an interior pointer, %zu bytes inside the block of %s at %p. Pass "
-                    "the pointer that the allocation gave",
+                    "the pointer that the allocation gave; a deep copy goes to cairn_deep_free",
                     function, ptr, (size_t)((uintptr_t)ptr - found.start), SIZE_TEXT(found.size),
                     (void *)found.start);
     }
@@ -125,11 +125,12 @@ cairn_status atlas_refuse(const char *function, const void *ptr) {
                     "double free), or never handed out",
                     function, ptr);
     }
-    return FAIL(CAIRN_BAD_ARGUMENT,
-                "%s: %p is a foreign pointer: it was not allocated by cairn, or it was already "
-                "freed and trimmed, or died with its context. Memory from cudaMalloc or malloc "
-                "goes back to cudaFree or free",
-                function, ptr);
+    return FAIL(
+        CAIRN_BAD_ARGUMENT,
+        "%s: %p is a foreign pointer: it is not from a cairn pool, or was already freed and "
+        "trimmed, or died with its context. Memory from cudaMalloc or malloc goes back to "
+        "cudaFree or free, and that of a heap or a container to its own calls",
+        function, ptr);
 }
 
 cairn_status cairn_get_pointer_info(cairn_pointer_info *info, const void *ptr) {

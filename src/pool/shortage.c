@@ -146,13 +146,13 @@ cairn_status shortage_allocate(pool *p, const stream_call *call, const request *
     }
     status = refill(p, call, r, REFILL_ADOPTING, ptr);
     /* No lock is held while waiting, so other threads may take what the wait set free. */
-    bool was_contested = true;
-    for (int round = 0; status == CAIRN_OUT_OF_MEMORY && was_contested &&
-                        round < MOST_CONTESTED_ROUNDS && could_fit(p, r);
-         round++) {
+    bool may_succeed = status == CAIRN_OUT_OF_MEMORY;
+    for (int round = 0; may_succeed && round < MOST_CONTESTED_ROUNDS && could_fit(p, r); round++) {
         const uint64_t refills = count_refills();
+        const uint64_t graphs_gone = capture_count_gone();
         status = allocate_after_waiting(p, call, r, ptr);
-        was_contested = count_refills() != refills;
+        may_succeed = status == CAIRN_OUT_OF_MEMORY &&
+                      (count_refills() != refills || pools_await_graphs(graphs_gone));
     }
     return status;
 }
@@ -213,7 +213,7 @@ static size_text limit_text(size_t limit) {
     return limit == SIZE_MAX ? (size_text){"none"} : size_format(limit);
 }
 
-static const char *advice(const pool *p, const request *r, size_t live) {
+static const char *advice(const pool *p, const request *r, size_t live, size_t free_bytes) {
     if (r->size > store_capacity(&p->store)) {
         return "That is more than the hardware or the limit could ever give: check the size";
     }
@@ -225,6 +225,17 @@ static const char *advice(const pool *p, const request *r, size_t live) {
         return "Checked blocks take more room: free some, raise the limit if there is one, or "
                "unset "
                "CAIRN_CHECK";
+    }
+    const store *s = &p->store;
+    const size_t room = size_min(free_bytes, store_room(s));
+    if (!p->is_plain && 2 * (r->size + r->alignment + s->granule) < room) {
+        return "There is room, so the driver may have no addresses for it: raise `ulimit -v`, or "
+               "give heaps and containers lower limits";
+    }
+    if (!store_is_shared(s) && s->held + r->size <= s->limit &&
+        size_excess(store_budget_held(s), s->held) > live + r->size) {
+        return "Other pools, heaps or containers hold most of it: free some of theirs, and trim "
+               "the heaps and containers";
     }
     if (live + r->size > p->store.held) {
         return "Free some blocks, or raise the limit if there is one";
@@ -247,7 +258,7 @@ static void report_shared(pool *p, const request *r, size_t free_bytes) {
               SIZE_TEXT(s->held), limit_text(s->limit).text, SIZE_TEXT(store_budget_held(s)),
               SIZE_TEXT(store_budget_limit(s)),
               is_pinned ? "CAIRN_PINNED_LIMIT" : "the machine's and the devices' memory",
-              SIZE_TEXT(free_bytes), advice(p, r, live));
+              SIZE_TEXT(free_bytes), advice(p, r, live, free_bytes));
 }
 
 static void report_device(pool *p, const request *r, size_t free_bytes) {
@@ -258,7 +269,7 @@ static void report_device(pool *p, const request *r, size_t free_bytes) {
               device, SIZE_TEXT(r->asked), SIZE_TEXT(live), SIZE_TEXT(p->store.held),
               limit_text(p->store.limit).text, SIZE_TEXT(store_device_held(device)),
               limit_text(driver.settings.limit).text, SIZE_TEXT(free_bytes),
-              SIZE_TEXT(driver.facts[device].total_bytes), advice(p, r, live));
+              SIZE_TEXT(driver.facts[device].total_bytes), advice(p, r, live, free_bytes));
 }
 
 cairn_status shortage_report(pool *p, const request *r) {

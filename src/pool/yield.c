@@ -1,5 +1,6 @@
 #include "pool/yield.h"
 
+#include "base/patience.h"
 #include "guard/quarantine.h"
 #include "pool/barrier.h"
 #include "pool/harvest.h"
@@ -78,4 +79,18 @@ void pools_yield_all(int device) {
             registry_trim(p);
         }
     }
+}
+
+bool pools_await_graphs(uint64_t graphs_gone) {
+    enum { MOST_MICROSECONDS = 20000 };
+    bool may_come = false;
+    for (pool *p = registry_first(); p && !may_come; p = p->next) {
+        pool_lock(p);
+        may_come = p->barriers.graphs != NULL;
+        pool_unlock(p);
+    }
+    for (patience wait = {0}; may_come && capture_count_gone() == graphs_gone;) {
+        may_come = patience_wait(&wait) < MOST_MICROSECONDS;
+    }
+    return capture_count_gone() != graphs_gone;
 }

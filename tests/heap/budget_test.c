@@ -140,10 +140,35 @@ static void a_heap_grows_while_other_threads_use_the_pool(void) {
     CHECK_OK(cairn_heap_destroy(both.heap));
 }
 
+static void with_few_addresses_it_takes_what_there_are(void) {
+    start_device_of("1GiB");
+    sim.limit_reservations(200 * MIB);
+    cairn_heap heap;
+    CHECK_REFUSED(cairn_heap_create(&heap, 0, &(cairn_heap_options){.limit = 512 * MIB}),
+                  CAIRN_OUT_OF_MEMORY, "addresses");
+    heap = new_heap(0, 0);
+    const size_t groups = take_chain(heap, GROUP, SIZE_MAX).count;
+    CHECK(100 * MIB <= groups * GROUP && groups * GROUP <= 200 * MIB);
+    CHECK_REFUSED(cairn_heap_reserve(heap, 512 * MIB), CAIRN_OUT_OF_MEMORY, "addresses");
+    void *block = NULL;
+    CHECK_REFUSED(cairn_alloc(&block, 300 * MIB, NULL), CAIRN_OUT_OF_MEMORY, "addresses");
+    CHECK_OK(cairn_heap_destroy(heap));
+}
+
+static void a_pool_that_a_heap_has_starved_says_so(void) {
+    start_device_of("1GiB");
+    const cairn_heap heap = new_heap(800 * MIB, 0);
+    void *block = NULL;
+    CHECK_REFUSED(cairn_alloc(&block, 300 * MIB, NULL), CAIRN_OUT_OF_MEMORY, "trim the heaps");
+    end_heap(heap);
+}
+
 RUN_TESTS(TEST(idle_pool_memory_is_taken_back_at_the_limit),
           TEST(idle_pool_memory_is_taken_back_on_a_full_device),
           TEST(memory_freed_before_the_heap_was_made_is_taken_back),
           TEST(memory_that_queued_work_still_uses_is_not_taken),
           TEST(a_refused_heap_grows_again_once_there_is_room),
           TEST(a_heap_can_take_the_whole_device),
-          TEST(a_heap_grows_while_other_threads_use_the_pool))
+          TEST(a_heap_grows_while_other_threads_use_the_pool),
+          TEST(with_few_addresses_it_takes_what_there_are),
+          TEST(a_pool_that_a_heap_has_starved_says_so))

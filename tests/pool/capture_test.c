@@ -370,6 +370,21 @@ static void a_destroyed_graph_gives_its_memory_back_unasked(void) {
     close_scene(stage);
 }
 
+/* On a busy machine the driver may now and then tell too late. */
+static void the_very_next_request_gets_it(void) {
+    const scene stage = open_scene(BLOCK);
+    int served = 0;
+    for (int round = 0; round < 20; round++) {
+        destroy_replay(capture_temporary(stage, BLOCK));
+        void *whole = NULL;
+        served += cairn_pool_alloc(stage.pool, &whole, BLOCK, 0, stage.other) == CAIRN_OK;
+        CHECK_OK(cairn_free(whole, stage.other));
+        trim_down_to(stage.pool, 0);
+    }
+    CHECK_LE(15, served);
+    close_scene(stage);
+}
+
 static void a_graph_may_outlive_its_pool(void) {
     scene stage = open_scene(0);
     const replay captured = capture_temporary(stage, BLOCK);
@@ -386,19 +401,22 @@ static void a_graph_may_outlive_its_pool(void) {
     close_scene(stage);
 }
 
-RUN_TESTS_SHARING_A_GPU(
-    TEST(a_temporary_stays_with_its_graph), TEST(a_capture_reuses_its_own_temporaries),
-    TEST(a_block_from_a_capture_may_be_freed_after_it),
-    TEST(a_block_from_a_capture_may_outlive_the_graph),
-    TEST(an_older_block_freed_in_a_capture_stays_with_the_graph),
-    TEST(an_older_block_marked_in_a_capture_stays_with_the_graph),
-    TEST(a_block_of_two_graphs_stays_until_both_are_gone),
-    TEST(a_block_stays_with_a_graph_that_many_have_followed),
-    TEST(a_capture_gets_no_block_with_pending_work), TEST(a_capture_survives_running_out_of_memory),
-    TEST(branches_of_a_capture_do_not_share_a_temporary),
-    TEST(a_temporary_marked_on_another_branch_is_not_reused),
-    TEST(a_capture_survives_another_thread),
-    TEST(a_capture_survives_its_own_thread_on_another_stream),
-    TEST(a_free_for_any_stream_keeps_its_order_during_a_capture),
-    TEST(a_finished_capture_hinders_nothing), TEST(memory_stays_while_a_launch_is_pending),
-    TEST(a_destroyed_graph_gives_its_memory_back_unasked), TEST(a_graph_may_outlive_its_pool))
+RUN_TESTS_SHARING_A_GPU(TEST(a_temporary_stays_with_its_graph),
+                        TEST(a_capture_reuses_its_own_temporaries),
+                        TEST(a_block_from_a_capture_may_be_freed_after_it),
+                        TEST(a_block_from_a_capture_may_outlive_the_graph),
+                        TEST(an_older_block_freed_in_a_capture_stays_with_the_graph),
+                        TEST(an_older_block_marked_in_a_capture_stays_with_the_graph),
+                        TEST(a_block_of_two_graphs_stays_until_both_are_gone),
+                        TEST(a_block_stays_with_a_graph_that_many_have_followed),
+                        TEST(a_capture_gets_no_block_with_pending_work),
+                        TEST(a_capture_survives_running_out_of_memory),
+                        TEST(branches_of_a_capture_do_not_share_a_temporary),
+                        TEST(a_temporary_marked_on_another_branch_is_not_reused),
+                        TEST(a_capture_survives_another_thread),
+                        TEST(a_capture_survives_its_own_thread_on_another_stream),
+                        TEST(a_free_for_any_stream_keeps_its_order_during_a_capture),
+                        TEST(a_finished_capture_hinders_nothing),
+                        TEST(memory_stays_while_a_launch_is_pending),
+                        TEST(a_destroyed_graph_gives_its_memory_back_unasked),
+                        TEST(the_very_next_request_gets_it), TEST(a_graph_may_outlive_its_pool))

@@ -41,6 +41,7 @@ INSIDERS = {
     "tests/host/": ("src/host/registration.h",),
     "tests/share/": ("src/share/",),
     # These replace functions in the driver's table.
+    "tests/containers/rival_test.c": ("src/driver/driver.h",),
     "tests/pool/broken_order_test.c": ("src/driver/driver.h",),
     "tests/soak/holdings.c": ("src/driver/driver.h",),
     "tests/support/stalled_driver.h": ("src/driver/driver.h",),
