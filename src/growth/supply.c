@@ -35,7 +35,7 @@ cairn_status supply_for_host(const context *ctx, const store *s, size_t needed, 
         status = measure(ctx, s, found);
         status = status == CAIRN_OK ? take(found, user) : status;
         library_end_claim(s->device);
-        may_succeed = status == CAIRN_OUT_OF_MEMORY && pools_await_graphs(graphs_gone);
+        may_succeed = status == CAIRN_OUT_OF_MEMORY && pools_await_graphs(s, graphs_gone);
     }
     return status;
 }

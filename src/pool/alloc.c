@@ -41,9 +41,9 @@ ALWAYS_INLINE uintptr_t take_from_index(lane *l, const request *r) {
     if (UNLIKELY(!b)) {
         return 0;
     }
-    if (is_worth_sparing(b, r)) {
+    if (looks_worth_sparing(b, r)) {
         b = index->top; /* which the search takes last, however small */
-        if (is_aligned || !b || b->size < r->size || is_worth_sparing(b, r)) {
+        if (is_aligned || !b || b->size < r->size || looks_worth_sparing(b, r)) {
             return 0;
         }
     }
@@ -148,6 +148,7 @@ ALWAYS_INLINE cairn_status allocate_anyhow(const char *function, pool *p, cairn_
     }
     shortage state = {0};
     do {
+        state.graphs_gone = capture_count_gone();
         stream_call call;
         TRY(call_begin(&call, stream, p ? p->store.device : CAIRN_CURRENT_DEVICE,
                        p ? p->home : NULL));
@@ -156,7 +157,7 @@ ALWAYS_INLINE cairn_status allocate_anyhow(const char *function, pool *p, cairn_
         if (status != CAIRN_OUT_OF_MEMORY || !p) {
             return status;
         }
-    } while (shortage_ask_user(&state, p, &r));
+    } while (shortage_may_end(&state, p, &r));
     const cairn_status status = shortage_report(p, &r);
     store_note_failure(&p->store, size, stream);
     return status;

@@ -8,6 +8,7 @@
 #include "pool/harvest.h"
 #include "pool/move.h"
 #include "pool/release.h"
+#include "pool/sparing.h"
 
 enum {
     AHEAD_SHARE = 36,   /* memory is taken ahead of need up to 1/36 above the crest */
@@ -167,7 +168,9 @@ static cairn_status grow_plain(growth *g, grow_mode mode, block **out) {
     g->needed = round_up(size_with_alignment(s->request, BLOCK_UNIT), p->store.granule);
     TRY(find_memory_left(g, mode));
     size_t size = g->needed;
-    if (mode == GROW_FREELY) {
+    /* With more in it than one block, a large allocation would seldom be found whole, and spared.
+     */
+    if (mode == GROW_FREELY && size < SMALLEST_SPARED) {
         size += p->store.kind == CAIRN_KIND_PINNED ? pinned_ahead_of_need(g) : ahead_of_need(g);
     }
     segment *seg = NULL;

@@ -16,13 +16,12 @@ enum { MOST_POOL_SPARES = 1024 };
 
 /* With the lane locked. */
 static cairn_status claim_sparingly(const search *s, site place, block **out) {
-    const block *seed = place.seed;
-    if (s->pool->is_plain && is_worth_sparing(seed, s->request) &&
-        !sparing_find_other(s, seed->zone, &place) && sparing_is_affordable(s->pool, seed)) {
+    if (sparing_calls_for_growth(s, &place)) {
         const cairn_status status = grow(s, 0, GROW_TIGHTLY, out);
         if (status != CAIRN_OUT_OF_MEMORY) {
             return status;
         }
+        s->pool->habits.unable_to_spare = s->pool->store.held;
     }
     *out = site_claim(s, place.seed, place.start);
     return CAIRN_OK;

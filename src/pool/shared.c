@@ -15,7 +15,7 @@ static bool take_idle(pool *p, const request *r, void **ptr) {
     block *b = index_find(idle, r->size);
     lane *l = p->unordered_lane;
     table_entry *entry =
-        b && l && !is_worth_sparing(b, r) ? table_place(block_start(b), r->size) : NULL;
+        b && l && !looks_worth_sparing(b, r) ? table_place(block_start(b), r->size) : NULL;
     if (!entry || !spares_reserve(&p->spares, 1)) {
         return false;
     }

@@ -146,13 +146,13 @@ cairn_status shortage_allocate(pool *p, const stream_call *call, const request *
     }
     status = refill(p, call, r, REFILL_ADOPTING, ptr);
     /* No lock is held while waiting, so other threads may take what the wait set free. */
-    bool may_succeed = status == CAIRN_OUT_OF_MEMORY;
-    for (int round = 0; may_succeed && round < MOST_CONTESTED_ROUNDS && could_fit(p, r); round++) {
+    bool was_contested = true;
+    for (int round = 0; status == CAIRN_OUT_OF_MEMORY && was_contested &&
+                        round < MOST_CONTESTED_ROUNDS && could_fit(p, r);
+         round++) {
         const uint64_t refills = count_refills();
-        const uint64_t graphs_gone = capture_count_gone();
         status = allocate_after_waiting(p, call, r, ptr);
-        may_succeed = status == CAIRN_OUT_OF_MEMORY &&
-                      (count_refills() != refills || pools_await_graphs(graphs_gone));
+        was_contested = count_refills() != refills;
     }
     return status;
 }
@@ -187,7 +187,7 @@ void shortage_unmute_handler(void) {
     mutings--;
 }
 
-bool shortage_ask_user(shortage *state, pool *p, const request *r) {
+static bool ask_user(shortage *state, pool *p, const request *r) {
     spin_lock(&handler_lock);
     const cairn_out_of_memory_handler ask = handler;
     void *user = handler_user;
@@ -207,6 +207,12 @@ bool shortage_ask_user(shortage *state, pool *p, const request *r) {
         ask(r->asked, store_is_shared(&p->store) ? CAIRN_HOST : p->store.device, user);
     shortage_unmute_handler();
     return retry;
+}
+
+bool shortage_may_end(shortage *state, pool *p, const request *r) {
+    return ask_user(state, p, r) ||
+           (could_fit(p, r) && state->graph_waits++ < MOST_CONTESTED_ROUNDS &&
+            pools_await_graphs(&p->store, state->graphs_gone));
 }
 
 static size_text limit_text(size_t limit) {
@@ -232,9 +238,16 @@ static const char *advice(const pool *p, const request *r, size_t live, size_t f
         return "There is room, so the driver may have no addresses for it: raise `ulimit -v`, or "
                "give heaps and containers lower limits";
     }
-    if (!store_is_shared(s) && s->held + r->size <= s->limit &&
-        size_excess(store_budget_held(s), s->held) > live + r->size) {
-        return "Other pools, heaps or containers hold most of it: free some of theirs, and trim "
+    const bool is_crowded_out = !store_is_shared(s) && s->held + r->size <= s->limit;
+    const size_t others = size_excess(store_budget_held(s), s->held);
+    const size_t used = size_excess(driver.facts[s->device].total_bytes, free_bytes);
+    const size_t outside = room < free_bytes ? 0 : size_excess(used, store_budget_held(s));
+    if (is_crowded_out && outside > size_max(others, s->held)) {
+        return "Memory outside cairn, in this process or another, takes the most: free some of "
+               "that, or some blocks";
+    }
+    if (is_crowded_out && others > s->held) {
+        return "Other pools, heaps or containers hold the most: free some of theirs, and trim "
                "the heaps and containers";
     }
     if (live + r->size > p->store.held) {

@@ -11,11 +11,13 @@ cairn_status shortage_allocate(pool *p, const stream_call *call, const request *
 typedef struct shortage {
     int fruitless_calls;
     size_t best_room;
+    uint64_t graphs_gone; /* capture_count_gone, before the last try */
+    int graph_waits;
 } shortage;
 
-/* Asks the user's handler, outside any stream_call. True if the request should be tried again.
- * `state` starts as zeros. */
-bool shortage_ask_user(shortage *state, pool *p, const request *r);
+/* Asks the user's handler and then awaits destroyed graphs, outside any stream_call. True if the
+ * request should be tried again. `state` starts as zeros. */
+bool shortage_may_end(shortage *state, pool *p, const request *r);
 
 /* Between these two the thread does not call the handler, which could want a lock that it holds. */
 void shortage_mute_handler(void);

@@ -18,6 +18,19 @@ static extent run_around(const search *s, const block *seed) {
     return run;
 }
 
+size_t site_whole_size(const search *s, const block *seed) {
+    const block *first = seed;
+    const block *before = LOAD_ACQUIRE(first->prev);
+    for (; is_usable(s, before, seed->zone); before = LOAD_ACQUIRE(first->prev)) {
+        first = before;
+    }
+    const block *last = seed;
+    while (is_usable(s, last->next, seed->zone)) {
+        last = last->next;
+    }
+    return before || last->next ? 0 : block_end(last) - block_start(first);
+}
+
 static bool fits_in_run(const search *s, block *seed, site *out) {
     const extent run = run_around(s, seed);
     *out = (site){.seed = seed, .start = request_start_from(s->request, run.start)};

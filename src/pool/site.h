@@ -32,6 +32,9 @@ ALWAYS_INLINE block *site_in_index(const range_index *index, const request *r, u
     return b;
 }
 
+/* The size of the segment of `seed` if the request could use all of it; else 0. */
+size_t site_whole_size(const search *s, const block *seed);
+
 /* Looks in the memory that is mapped: briefly, or with `thorough` at every free block. */
 bool site_find_mapped(const search *s, unsigned zone, bool thorough, site *out);
 

@@ -9,18 +9,17 @@
 enum { SPARED_RATIO = 16 };
 #define SMALLEST_SPARED (32 * MIB)
 
-/* Whether a free block is a whole segment, and far larger than the request. */
-ALWAYS_INLINE bool is_worth_sparing(const block *b, const request *r) {
-    return UNLIKELY(!b->next) && !LOAD_ACQUIRE(b->prev) && b->size >= SMALLEST_SPARED &&
-           b->size / SPARED_RATIO > r->size + r->alignment;
+ALWAYS_INLINE bool is_worth_sparing(size_t whole_size, const request *r) {
+    return whole_size >= SMALLEST_SPARED && whole_size / SPARED_RATIO > r->size + r->alignment;
 }
 
-/* These two need the pool and the lane locked. */
+/* For the common calls, which see one free block and not its neighbours. */
+ALWAYS_INLINE bool looks_worth_sparing(const block *b, const request *r) {
+    return UNLIKELY(!b->next) && !LOAD_ACQUIRE(b->prev) && is_worth_sparing(b->size, r);
+}
 
-/* Looks briefly for a block that fits and is not worth sparing. Leaves `out` alone if it fails. */
-bool sparing_find_other(const search *s, unsigned zone, site *out);
-
-/* Whether the pool should grow rather than cut `whole`. */
-bool sparing_is_affordable(const pool *p, const block *whole);
+/* With the pool and the lane locked. If `place` is worth sparing, moves it to another hole; true if
+ * there is none, and the pool should grow. */
+bool sparing_calls_for_growth(const search *s, site *place);
 
 #endif

@@ -81,12 +81,12 @@ void pools_yield_all(int device) {
     }
 }
 
-bool pools_await_graphs(uint64_t graphs_gone) {
+bool pools_await_graphs(const store *s, uint64_t graphs_gone) {
     enum { MOST_MICROSECONDS = 20000 };
     bool may_come = false;
     for (pool *p = registry_first(); p && !may_come; p = p->next) {
         pool_lock(p);
-        may_come = p->barriers.graphs != NULL;
+        may_come = p->barriers.graphs && store_shares_budget(&p->store, s);
         pool_unlock(p);
     }
     for (patience wait = {0}; may_come && capture_count_gone() == graphs_gone;) {

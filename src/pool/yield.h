@@ -2,8 +2,7 @@
 #ifndef CAIRN_POOL_YIELD_H
 #define CAIRN_POOL_YIELD_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "vm/store.h"
 
 /* Between these two, no stream keeps more than 32 MiB of freed memory that no event covers. */
 void pools_begin_yielding(int device);
@@ -16,9 +15,10 @@ bool pools_yield(int device);
 /* The same for a caller that may wait. */
 void pools_yield_all(int device);
 
-/* For a request that is about to fail. The driver tells late of a destroyed graph, so if graphs
- * keep blocks this waits briefly. True once capture_count_gone is past `graphs_gone`. */
-bool pools_await_graphs(uint64_t graphs_gone);
+/* For a request that is about to fail. The driver tells late of a destroyed graph, so this waits
+ * briefly if graphs keep memory of the budget of `s`. True once capture_count_gone has passed
+ * `graphs_gone`. */
+bool pools_await_graphs(const store *s, uint64_t graphs_gone);
 
 /* Set by a layer above that has memory waiting for queued work, which then yields as a pool's does,
  * and to pools too. It needs the capture mode relaxed, and returns as pools_yield. */

@@ -163,6 +163,17 @@ static void a_pool_that_a_heap_has_starved_says_so(void) {
     end_heap(heap);
 }
 
+static void a_small_heap_is_not_blamed(void) {
+    start_device_of("1GiB");
+    const cairn_heap heap = new_heap(0, 0);
+    drv_address most = 0;
+    CHECK_GPU(gpu.memory_alloc(&most, device_free_bytes() - (8 * MIB)));
+    void *block = NULL;
+    CHECK_REFUSED(cairn_alloc(&block, 16 * MIB, NULL), CAIRN_OUT_OF_MEMORY, "outside cairn");
+    CHECK_GPU(gpu.memory_free(most));
+    end_heap(heap);
+}
+
 RUN_TESTS(TEST(idle_pool_memory_is_taken_back_at_the_limit),
           TEST(idle_pool_memory_is_taken_back_on_a_full_device),
           TEST(memory_freed_before_the_heap_was_made_is_taken_back),
@@ -171,4 +182,4 @@ RUN_TESTS(TEST(idle_pool_memory_is_taken_back_at_the_limit),
           TEST(a_heap_can_take_the_whole_device),
           TEST(a_heap_grows_while_other_threads_use_the_pool),
           TEST(with_few_addresses_it_takes_what_there_are),
-          TEST(a_pool_that_a_heap_has_starved_says_so))
+          TEST(a_pool_that_a_heap_has_starved_says_so), TEST(a_small_heap_is_not_blamed))

@@ -130,19 +130,7 @@ static void marks_on_a_lasting_block(void) {
     const cairn_pool pool = new_pool(0);
     const footprint early = footprint_after(1000, one_mark_on_a_lasting_block, pool);
     CHECK_LE(footprint_after(2000, one_mark_on_a_lasting_block, pool).host_bytes, early.host_bytes);
-
-    /* A mark past the most that are kept still holds the block back. */
-    const cairn_stream last = new_stream();
-    gate held;
-    close_gate(&held, last, PATIENT_MS);
-    CHECK_OK(cairn_mark_used(lasting, last));
     CHECK_OK(cairn_free(lasting, NULL));
-    finish(NULL);
-    void *next = TAKE(pool, MIB, NULL);
-    CHECK(!overlap(next, MIB, lasting, MIB));
-    CHECK(open_gate(&held));
-    CHECK_OK(cairn_free(next, NULL));
-    end_stream(last);
     end_pool(pool);
 }
 
@@ -170,7 +158,36 @@ static void sizes_that_only_rise_are_not_hoarded(void) {
     end_pool(pool);
 }
 
+static void the_last_of_very_many_marks_holds_a_block_back(void) {
+    start_gpu();
+    const cairn_pool pool = new_pool(0);
+    void *block = TAKE(pool, MIB, NULL);
+    cairn_stream streams[129];
+    for (size_t i = 0; i < COUNT_OF(streams); i++) {
+        streams[i] = new_stream();
+        CHECK_OK(cairn_mark_used(block, streams[i]));
+    }
+    void *spare = TAKE(pool, 1, streams[0]);
+    gate held;
+    close_gate(&held, streams[128], PATIENT_MS);
+    CHECK_OK(cairn_free(block, streams[0]));
+    for (size_t i = 0; i < 128; i++) { /* which lets the pool see that these are done */
+        CHECK_OK(cairn_mark_used(spare, streams[i]));
+        finish(streams[i]);
+    }
+    void *next = TAKE(pool, MIB, CAIRN_ANY_STREAM);
+    CHECK(!overlap(next, MIB, block, MIB));
+    CHECK(open_gate(&held));
+    CHECK_OK(cairn_free(next, CAIRN_ANY_STREAM));
+    CHECK_OK(cairn_free(spare, CAIRN_ANY_STREAM));
+    for (size_t i = 0; i < COUNT_OF(streams); i++) {
+        end_stream(streams[i]);
+    }
+    end_pool(pool);
+}
+
 RUN_TESTS(TEST(sizes_that_only_rise_are_not_hoarded), TEST(short_lived_streams),
           TEST(short_lived_marked_streams), TEST(marks_on_a_lasting_block),
           TEST(short_lived_threads), TEST(short_lived_graphs), TEST(short_lived_pools),
-          TEST(small_blocks_at_ever_new_addresses))
+          TEST(small_blocks_at_ever_new_addresses),
+          TEST(the_last_of_very_many_marks_holds_a_block_back))

@@ -81,6 +81,33 @@ static void at_a_limit_nothing_is_spared(void) {
     }
 }
 
+static void a_later_allocation_is_spared_too(void) {
+    start();
+    const cairn_pool pool = new_pool_with(kinds[0]);
+    void *lasting = TAKE(pool, 64 * MIB, NULL);
+    CHECK_OK(cairn_free(TAKE(pool, 237 * MIB, NULL), CAIRN_ANY_STREAM));
+    void *small = TAKE(pool, 4 * MIB, NULL);
+    CHECK_OK(cairn_pool_trim(pool));
+    CHECK_EQ(stats_of(pool).held_bytes, 68 * MIB);
+    CHECK_OK(cairn_free(small, NULL));
+    CHECK_OK(cairn_free(lasting, NULL));
+    end_pool(pool);
+}
+
+static void nothing_is_spared_that_max_idle_would_undo(void) {
+    start();
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
+        cairn_pool_options options = kinds[kind];
+        options.max_idle = 256 * MIB;
+        const cairn_pool pool = new_pool_with(options);
+        use_briefly(pool, 256 * MIB);
+        use_briefly(pool, 4 * MIB);
+        CHECK_EQ(stats_of(pool).peak_held_bytes, 256 * MIB);
+        end_pool(pool);
+    }
+}
+
 RUN_TESTS(TEST(results_kept_between_growing_temporaries),
           TEST(a_trim_returns_a_large_allocation_despite_a_later_small_block),
-          TEST(sparing_costs_a_sixteenth_once), TEST(at_a_limit_nothing_is_spared))
+          TEST(sparing_costs_a_sixteenth_once), TEST(at_a_limit_nothing_is_spared),
+          TEST(a_later_allocation_is_spared_too), TEST(nothing_is_spared_that_max_idle_would_undo))

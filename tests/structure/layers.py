@@ -43,6 +43,7 @@ INSIDERS = {
     # These replace functions in the driver's table.
     "tests/containers/rival_test.c": ("src/driver/driver.h",),
     "tests/pool/broken_order_test.c": ("src/driver/driver.h",),
+    "tests/pool/late_notice_test.c": ("src/driver/driver.h",),
     "tests/soak/holdings.c": ("src/driver/driver.h",),
     "tests/support/stalled_driver.h": ("src/driver/driver.h",),
 }
