@@ -10,7 +10,7 @@ add_library(cairn_objects OBJECT
   guard/exit.c guard/finding.c guard/pattern.c guard/quarantine.c guard/roll.c
   pool/enclosure.c pool/guarded.c
   pool/alloc.c pool/atlas.c pool/barrier.c pool/check.c pool/cover.c pool/free.c pool/grow.c
-  pool/harvest.c pool/lane.c pool/managed.c pool/move.c pool/realloc.c pool/refill.c
+  pool/harvest.c pool/homes.c pool/lane.c pool/managed.c pool/move.c pool/realloc.c pool/refill.c
   pool/register.c pool/registry.c pool/release.c pool/shared.c pool/shelf.c pool/shortage.c
   pool/site.c pool/sparing.c pool/upkeep.c pool/watched.c pool/yield.c
   copy/by_cpu.c copy/by_driver.c copy/cache.c copy/calls.c copy/errand.c copy/pipeline.c

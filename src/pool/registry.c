@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "host/pin.h"
+#include "pool/homes.h"
 #include "pool/lane.h"
 #include "pool/release.h"
 
@@ -12,7 +13,10 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(pool *) pools;
 static _Atomic(pool *) last_defaults[CAIRN_KIND_MANAGED + 1][MAX_DEVICES];
 static pool *imports[MAX_DEVICES];
-static atomic_bool has_plain_pools;
+
+/* A record is vacated under its pool's lock, where the registry's may not be taken. */
+static spinlock vacancies_lock;
+static pool *vacancies;
 
 pool *registry_first(void) {
     return LOAD_ACQUIRE(pools);
@@ -40,26 +44,33 @@ static bool outlives_its_home(const pool *p) {
     return p->store.kind == CAIRN_KIND_PINNED && pin_outlives_context(p->store.device);
 }
 
-void registry_bury_lost_memory(void) {
-    for (pool *p = has_plain_pools ? registry_first() : NULL; p; p = p->next) {
-        if (registry_has_lost_its_home(p)) {
+static bool bury_pools_of(const context *home) {
+    bool are_buried = true;
+    for (pool *p = registry_first(); p; p = p->next) {
+        if (p->home == home) {
             pool_lock(p);
-            if (registry_has_lost_its_home(p) && outlives_its_home(p)) {
+            if (p->home == home && outlives_its_home(p)) {
                 p->home = NULL;
-            } else if (registry_has_lost_its_home(p)) {
+            } else if (p->home == home) {
                 release_lost(p);
             }
+            are_buried &= p->home != home;
             pool_unlock(p);
         }
     }
+    return are_buried;
+}
+
+void registry_bury_lost_memory(void) {
+    homes_bury_lost(bury_pools_of);
 }
 
 /* With the registry locked. */
 static pool *find_vacant_record(void) {
-    pool *p = pools;
-    while (p && p->state != POOL_VACANT) {
-        p = p->next;
-    }
+    spin_lock(&vacancies_lock);
+    pool *p = vacancies;
+    vacancies = p ? p->next_vacant : NULL;
+    spin_unlock(&vacancies_lock);
     if (!p) {
         p = calloc(1, sizeof *p);
         if (p) {
@@ -112,7 +123,6 @@ static cairn_status open_pool(int device, const cairn_pool_options *options, poo
     p->store.rdma = chosen.rdma;
     p->store.is_imported = role == ROLE_IMPORTS;
     p->store.limit = options->limit > 0 ? options->limit : SIZE_MAX;
-    has_plain_pools |= p->is_plain;
     p->state = POOL_OPEN;
     pool_unlock(p);
     *out = p;
@@ -130,6 +140,10 @@ static void vacate(pool *p) {
     p->failures = 0;
     p->moved_bytes = 0;
     p->state = POOL_VACANT;
+    spin_lock(&vacancies_lock);
+    p->next_vacant = vacancies;
+    vacancies = p;
+    spin_unlock(&vacancies_lock);
 }
 
 cairn_status registry_trim(pool *p) {
@@ -162,6 +176,7 @@ static cairn_status settle_home(pool *p, context *ctx) {
     if (ctx->device != p->store.device) {
         TRY(context_on_device(p->store.device, NULL, &ctx));
     }
+    TRY(homes_add(ctx));
     for (uint64_t peers = p->store.peers; peers; peers &= peers - 1) {
         TRY(enable_plain_peer(ctx, __builtin_ctzl(peers)));
     }
@@ -320,9 +335,9 @@ cairn_status cairn_pool_destroy(cairn_pool p) {
     }
     TRY(driver_status(result, RELAXING));
     const size_t live = ledger_read(&p->ledger).live;
-    if (live == 0) {
+    pool_state open = POOL_OPEN;
+    if (live == 0 && atomic_compare_exchange_strong(&p->state, &open, POOL_CLOSED)) {
         /* Whatever cannot be released now is released by a later trim. */
-        p->state = POOL_CLOSED;
         registry_trim(p);
     }
     driver_restore_capture(mode);

@@ -186,7 +186,34 @@ static void the_last_of_very_many_marks_holds_a_block_back(void) {
     end_pool(pool);
 }
 
-RUN_TESTS(TEST(sizes_that_only_rise_are_not_hoarded), TEST(short_lived_streams),
+static uint64_t driver_calls_to_use(cairn_pool pool) {
+    CHECK_OK(cairn_free(TAKE(pool, 1, NULL), NULL));
+    const uint64_t before = sim_counts().calls;
+    void *block = TAKE(pool, 1, NULL);
+    CHECK_OK(cairn_mark_used(block, NULL));
+    CHECK_EQ(stats_of(pool).live_blocks, 1);
+    const uint64_t calls = sim_counts().calls - before;
+    CHECK_OK(cairn_free(block, NULL));
+    return calls;
+}
+
+static void a_call_costs_the_same_among_many_plain_pools(void) {
+    start_gpu();
+    cairn_pool pools[100];
+    uint64_t when_alone = 0;
+    for (size_t i = 0; i < COUNT_OF(pools); i++) {
+        pools[i] = new_pool_with((cairn_pool_options){.backing = CAIRN_BACKING_PLAIN});
+        const uint64_t calls = driver_calls_to_use(pools[i]);
+        when_alone = i == 0 ? calls : when_alone;
+        CHECK_LE(calls, when_alone);
+    }
+    for (size_t i = 0; i < COUNT_OF(pools); i++) {
+        end_pool(pools[i]);
+    }
+}
+
+RUN_TESTS(TEST(a_call_costs_the_same_among_many_plain_pools),
+          TEST(sizes_that_only_rise_are_not_hoarded), TEST(short_lived_streams),
           TEST(short_lived_marked_streams), TEST(marks_on_a_lasting_block),
           TEST(short_lived_threads), TEST(short_lived_graphs), TEST(short_lived_pools),
           TEST(small_blocks_at_ever_new_addresses),
