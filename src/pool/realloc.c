@@ -155,6 +155,9 @@ static cairn_status grow_in_place(const resizing *r) {
     }
     pool_lock(r->pool);
     const cairn_status status = extend(r);
+    if (status == CAIRN_OUT_OF_MEMORY) {
+        grow_expect_move(r->pool, r->block->size, r->asked);
+    }
     pool_unlock(r->pool);
     return status;
 }

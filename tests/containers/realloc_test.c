@@ -84,6 +84,57 @@ static void check_tail_waits_for(cairn_kind kind, bool is_marked) {
     end_pool(pool);
 }
 
+static const cairn_pool_options plain_pools[] = {
+    {.backing = CAIRN_BACKING_PLAIN}, {.kind = CAIRN_KIND_PINNED}, {.kind = CAIRN_KIND_MANAGED}};
+
+static void small_steps_copy_no_more_than_a_few_times_the_last_size(void) {
+    start_gpu();
+    const size_t step = 256 * KIB;
+    const size_t last_size = 48 * MIB;
+    for (size_t i = 0; i < COUNT_OF(plain_pools); i++) {
+        const cairn_pool pool = new_pool_with(plain_pools[i]);
+        void *block = TAKE(pool, step, NULL);
+        stamp(block, step, 1, NULL);
+        size_t copied = 0;
+        for (size_t size = step; size < last_size; size += step) {
+            void *before = block;
+            block = resized(block, size + step, NULL);
+            copied += block == before ? 0 : size;
+        }
+        CHECK_LE(copied, 6 * last_size);
+        CHECK(is_stamped(block, step, 1, NULL));
+        CHECK_OK(cairn_pool_trim(pool));
+        CHECK_LE(stats_of(pool).held_bytes, last_size + (last_size / 4));
+        check_pool(pool);
+        CHECK_OK(cairn_free(block, NULL));
+        end_pool(pool);
+    }
+}
+
+static size_t held_after_a_move(cairn_pool_options options, size_t from, size_t to) {
+    const cairn_pool pool = new_pool_with(options);
+    void *block = resized(TAKE(pool, from, NULL), to, NULL);
+    CHECK_OK(cairn_pool_trim(pool));
+    const size_t held = stats_of(pool).held_bytes;
+    CHECK_OK(cairn_free(block, NULL));
+    end_pool(pool);
+    return held;
+}
+
+static void room_is_left_only_after_a_small_step_that_can_afford_it(void) {
+    start_gpu();
+    for (size_t i = 0; i < COUNT_OF(plain_pools); i++) {
+        cairn_pool_options options = plain_pools[i];
+        CHECK_EQ(held_after_a_move(options, 32 * MIB, 34 * MIB), 40 * MIB);
+        CHECK_EQ(held_after_a_move(options, 32 * MIB, 64 * MIB), 64 * MIB);
+        options.limit = 66 * MIB;
+        CHECK_EQ(held_after_a_move(options, 32 * MIB, 34 * MIB), 34 * MIB);
+        options.limit = 0;
+        options.max_idle = 1;
+        CHECK_EQ(held_after_a_move(options, 32 * MIB, 34 * MIB), 34 * MIB);
+    }
+}
+
 static void a_tail_is_not_reused_under_queued_work(void) {
     start_gpu();
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
@@ -198,6 +249,8 @@ static void seeded_walks_keep_every_block_whole(void) {
 
 RUN_TESTS_SHARING_A_GPU(TEST(it_stays_in_place_where_it_can),
                         TEST(a_block_grows_into_new_memory_without_needing_twice_as_much),
+                        TEST(small_steps_copy_no_more_than_a_few_times_the_last_size),
+                        TEST(room_is_left_only_after_a_small_step_that_can_afford_it),
                         TEST(a_tail_is_not_reused_under_queued_work),
                         TEST(a_move_comes_after_queued_work_and_the_host_sees_it_at_once),
                         TEST(in_a_capture_each_replay_moves_the_block),
