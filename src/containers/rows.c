@@ -5,6 +5,7 @@
 #include "containers/send.h"
 #include "containers/size.h"
 #include "containers/upkeep.h"
+#include "copy/calls.h"
 
 #include <limits.h>
 
@@ -187,8 +188,8 @@ static cairn_status read_rows(const visit *v, void *dst, size_t first, size_t co
     size_t end = 0;
     TRY(units_before(v, first, &start));
     TRY(units_before(v, first + count, &end));
-    return cairn_copy(dst, container_data(c) + (start * c->shape.unit),
-                      size_excess(end, start) * c->shape.unit, v->stream);
+    return copy_for(v->function, dst, container_data(c) + (start * c->shape.unit),
+                    size_excess(end, start) * c->shape.unit, v->stream);
 }
 
 cairn_status cairn_rows_read(cairn_rows rows, void *dst, size_t first, size_t count,

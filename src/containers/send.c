@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "copy/by_driver.h"
+#include "copy/calls.h"
 #include "copy/place.h"
 #include "trace/record.h"
 
@@ -28,7 +29,7 @@ static cairn_status send_eagerly(const visit *v, void *dst, const void *src, siz
         record_copy_end(&copy, __builtin_return_address(0));
     }
     /* The driver refuses a range that is partly registered. */
-    return result == DRV_INVALID_VALUE ? cairn_copy_async(dst, src, size, v->stream)
+    return result == DRV_INVALID_VALUE ? copy_async_for(v->function, dst, src, size, v->stream)
                                        : driver_move_status(result);
 }
 
@@ -38,7 +39,7 @@ cairn_status send_bytes(const visit *v, void *dst, const void *src, size_t size)
         TRY(place_find(v->function, "src", src, size, &source));
     }
     return source.kind == MEMORY_PAGEABLE ? send_eagerly(v, dst, src, size)
-                                          : cairn_copy_async(dst, src, size, v->stream);
+                                          : copy_async_for(v->function, dst, src, size, v->stream);
 }
 
 cairn_status send_own(const visit *v, void *dst, const void *src, size_t size) {

@@ -5,6 +5,7 @@
 #include "containers/size.h"
 #include "containers/upkeep.h"
 #include "containers/zeros.h"
+#include "copy/calls.h"
 
 cairn_status cairn_vector_create(cairn_vector *vector, size_t element_size, int device,
                                  const cairn_container_options *options) {
@@ -117,7 +118,7 @@ static cairn_status read_elements(const visit *v, void *dst, size_t first, size_
     const container *c = v->container;
     TRY(size_learn_to_change(v));
     TRY(container_check_range(v, first, count, c->size.units));
-    return cairn_copy(dst, element(c, first), count * c->shape.unit, v->stream);
+    return copy_for(v->function, dst, element(c, first), count * c->shape.unit, v->stream);
 }
 
 cairn_status cairn_vector_read(cairn_vector vector, void *dst, size_t first, size_t count,

@@ -1,4 +1,6 @@
 /* The public copies and fills: each describes a transfer, which is checked whole and then made. */
+#include "copy/calls.h"
+
 #include "base/error.h"
 #include "copy/route.h"
 #include "trace/record.h"
@@ -126,12 +128,22 @@ static transfer fill_of(void *dst, size_t pitch, int byte, size_t row_bytes, siz
     return t;
 }
 
+cairn_status copy_for(const char *function, void *dst, const void *src, size_t size,
+                      cairn_stream stream) {
+    return make(function, flat_copy(dst, src, size), stream, true);
+}
+
+cairn_status copy_async_for(const char *function, void *dst, const void *src, size_t size,
+                            cairn_stream stream) {
+    return make(function, flat_copy(dst, src, size), stream, false);
+}
+
 cairn_status cairn_copy(void *dst, const void *src, size_t size, cairn_stream stream) {
-    return make(__func__, flat_copy(dst, src, size), stream, true);
+    return copy_for(__func__, dst, src, size, stream);
 }
 
 cairn_status cairn_copy_async(void *dst, const void *src, size_t size, cairn_stream stream) {
-    return make(__func__, flat_copy(dst, src, size), stream, false);
+    return copy_async_for(__func__, dst, src, size, stream);
 }
 
 cairn_status cairn_copy_2d(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,

@@ -62,6 +62,8 @@ static void calls_on_a_vector(void) {
     void *freed = TAKE(default_pool(0), 8, NULL);
     CHECK_OK(cairn_free(freed, NULL));
     CHECK_BAD(cairn_vector_append(vector, freed, 1, NULL), "freed");
+    CHECK_BAD(cairn_vector_write(vector, 0, freed, 1, NULL), "cairn_vector_write: `src`");
+    CHECK_BAD(cairn_vector_read(vector, freed, 0, 1, NULL), "cairn_vector_read: `dst`");
     CHECK_BAD(cairn_vector_append(vector, NULL, 1, NULL), "src");
     CHECK_BAD(cairn_vector_append(vector, bytes, SIZE_MAX - 1, NULL), "overflow");
     CHECK_BAD(cairn_vector_resize(vector, SIZE_MAX / 2 + 2, NULL), "overflow");
