@@ -34,7 +34,10 @@ cairn_add_test(docs.processes COMMAND ${install_test} page processes)
 add_install_test(docs.matlab "${has_octave}" "Octave with mkoctfile" page matlab)
 
 find_program(CAIRN_NVCC_ON_PATH nvcc NO_CMAKE_SYSTEM_PATH)
-add_install_test(docs.cpp "${CAIRN_NVCC_ON_PATH}" nvcc page cpp)
+if(CAIRN_NVCC_ON_PATH AND CMAKE_CUDA_COMPILER)
+  set(has_nvcc TRUE)
+endif()
+add_install_test(docs.cpp "${has_nvcc}" "working nvcc" page cpp)
 foreach(compiler g++ clang++)
   find_program(CAIRN_TOOL_${compiler} NAMES ${compiler} ${compiler}-22)
   add_install_test(install.find_package.${compiler} "${CAIRN_TOOL_${compiler}}" ${compiler}
