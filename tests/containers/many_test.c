@@ -55,6 +55,21 @@ static void a_short_life_maps_nothing_while_their_number_changes(void) {
     check_all_is_returned();
 }
 
+/* Each reservation after the first suggests an address. */
+static void a_refused_suggestion_costs_no_addresses(void) {
+    start_with("80GiB");
+    const cairn_vector first = new_vector(1, 0, 0);
+    vector_view(first, NULL);
+    cairn_sim_fail("cuMemAddressReserve", 0, DRV_INVALID_VALUE, false);
+    const cairn_vector second = new_vector(1, 0, 0);
+    vector_view(second, NULL);
+    CHECK_EQ(sim_counts().faults, 1);
+    CHECK_EQ(vector_stats(second, NULL).most_bytes, 80 * GIB);
+    end_vector(second, NULL);
+    end_vector(first, NULL);
+    check_all_is_returned();
+}
+
 static void the_number_of_jagged_rows_is_as_stated(void) {
     start_with("80GiB");
     const cairn_rows unlimited = new_rows(4, CAIRN_JAGGED, 0);
@@ -67,4 +82,5 @@ static void the_number_of_jagged_rows_is_as_stated(void) {
 
 RUN_TESTS(TEST(all_get_addresses_and_service_for_little_host_memory),
           TEST(a_short_life_maps_nothing_while_their_number_changes),
+          TEST(a_refused_suggestion_costs_no_addresses),
           TEST(the_number_of_jagged_rows_is_as_stated))
