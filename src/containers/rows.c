@@ -202,8 +202,8 @@ static cairn_status read_offsets(const visit *v, size_t *offsets, size_t first, 
     TRY(size_learn_to_change(v));
     TRY(container_check_range(v, first, count, row_count(c)));
     if (c->shape.is_jagged) {
-        return cairn_copy(offsets, container_offsets(c) + first, (count + 1) * sizeof *offsets,
-                          v->stream);
+        return copy_for(v->function, offsets, container_offsets(c) + first,
+                        (count + 1) * sizeof *offsets, v->stream);
     }
     for (size_t i = 0; i <= count; i++) {
         offsets[i] = (first + i) * c->shape.row_length;

@@ -187,14 +187,34 @@ ALWAYS_INLINE cairn_status allocate_unwatched(const char *function, pool *p, cai
     return allocate_slowly(function, p, kind, ptr, size, alignment, stream);
 }
 
+/* Room is not worth the user's handler, or a message. */
+static cairn_status allocate_with_room(const order *o, void **ptr) {
+    pool *p = o->pool;
+    request r = make_request(o->size, o->alignment);
+    r.size += o->room;
+    stream_call call;
+    TRY(call_begin(&call, store_is_shared(&p->store) ? CAIRN_ANY_STREAM : o->stream,
+                   p->store.device, p->home));
+    const cairn_status status = allocate_in_call(&p, o->kind, &call, &r, ptr);
+    call_end(&call);
+    return status;
+}
+
 cairn_status bare_allocate(const order *o, void **ptr) {
+    if (o->room > 0) {
+        const cairn_status status = allocate_with_room(o, ptr);
+        if (status != CAIRN_OUT_OF_MEMORY) {
+            return status;
+        }
+    }
     return allocate_unwatched(o->function, o->pool, o->kind, ptr, o->size, o->alignment, o->stream);
 }
 
 ALWAYS_INLINE cairn_status allocate(const char *function, pool *p, cairn_kind kind, void **ptr,
                                     size_t size, size_t alignment, cairn_stream stream) {
     if (watch_may_be_on()) {
-        const order o = {function, p, kind, size, alignment, stream, __builtin_return_address(0)};
+        const order o = {function, p, kind, size, alignment, stream, __builtin_return_address(0),
+                         0};
         return watched_allocate(&o, ptr);
     }
     return allocate_unwatched(function, p, kind, ptr, size, alignment, stream);

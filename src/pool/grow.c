@@ -24,7 +24,6 @@ enum {
     CHUNKS_IN_REQUEST = 8,
     PINNED_AHEAD_SHARE = 64,
     BATCH_STEP_SHARE = 64,
-    RESIZE_SHARE = 4,
     REACH_MICROSECONDS = 1000
 };
 
@@ -89,12 +88,6 @@ static size_t ahead_of_need(const growth *g) {
     return round_down(ahead, p->store.granule);
 }
 
-static size_t affordable_ahead(const growth *g, size_t ahead) {
-    const pool *p = g->search->pool;
-    const size_t most = size_min(p->max_idle, size_excess(g->left, g->needed) / 4);
-    return round_down(size_min(ahead, most), p->store.granule);
-}
-
 /* Pinned memory is dear and never moves, so it is taken ahead sparingly: a huge page for small
  * blocks, and for large ones only whole further blocks like this one. But blocks that wait for a
  * fence serve nobody until their batch is full, so the pool gets there in longer steps. */
@@ -110,20 +103,8 @@ static size_t pinned_ahead_of_need(const growth *g) {
     const size_t share = size_max(in_zone / PINNED_AHEAD_SHARE, toward_a_batch);
     const size_t ahead = g->zone == ZONE_LARGE ? share / size * size
                                                : round_up(g->needed + share, HUGE_PAGE) - g->needed;
-    return affordable_ahead(g, ahead);
-}
-
-static size_t plain_ahead_of_need(const growth *g) {
-    pool *p = g->search->pool;
-    if (g->search->request->asked == p->habits.outgrown) {
-        p->habits.outgrown = 0;
-        return affordable_ahead(g, size_excess(p->habits.size_to_grow_into, g->needed));
-    }
-    /* With more in it than one block, a large allocation is seldom found whole, and spared. */
-    if (g->needed >= SMALLEST_SPARED) {
-        return 0;
-    }
-    return p->store.kind == CAIRN_KIND_PINNED ? pinned_ahead_of_need(g) : ahead_of_need(g);
+    const size_t most = size_min(p->max_idle, size_excess(g->left, g->needed) / 4);
+    return round_down(size_min(ahead, most), p->store.granule);
 }
 
 /* Asking costs a tenth of a mapping, so a fresh answer serves while there is plenty. */
@@ -186,7 +167,12 @@ static cairn_status grow_plain(growth *g, grow_mode mode, block **out) {
     pool *p = s->pool;
     g->needed = round_up(size_with_alignment(s->request, BLOCK_UNIT), p->store.granule);
     TRY(find_memory_left(g, mode));
-    const size_t size = g->needed + (mode == GROW_FREELY ? plain_ahead_of_need(g) : 0);
+    size_t size = g->needed;
+    /* With more in it than one block, a large allocation would seldom be found whole, and spared.
+     */
+    if (mode == GROW_FREELY && size < SMALLEST_SPARED) {
+        size += p->store.kind == CAIRN_KIND_PINNED ? pinned_ahead_of_need(g) : ahead_of_need(g);
+    }
     segment *seg = NULL;
     TRY(segment_allocate(&p->store, p->home, size, &seg));
     block *whole = add_segment(p, seg, g->zone);
@@ -282,14 +268,6 @@ cairn_status grow_after(const search *s, size_t crest, const block *live, block 
     growth g = {.search = s, .zone = live->zone, .crest = crest};
     return site_find_after(s, live, &place) ? grow_at(&g, place, GROW_FREELY, out)
                                             : CAIRN_OUT_OF_MEMORY;
-}
-
-void grow_expect_move(pool *p, size_t old_size, size_t asked) {
-    const size_t likely_size = old_size + (old_size / RESIZE_SHARE);
-    if (likely_size > asked) {
-        p->habits.outgrown = asked;
-        p->habits.size_to_grow_into = likely_size;
-    }
 }
 
 cairn_status grow(const search *s, size_t crest, grow_mode mode, block **out) {

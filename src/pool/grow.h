@@ -25,10 +25,6 @@ cairn_status grow_whole(pool *p, size_t size, int descriptor, block **out);
 /* As grow, right after a live block, where what is free there may also do. */
 cairn_status grow_after(const search *s, size_t crest, const block *live, block **out);
 
-/* Needs the pool locked. Says that a block of `old_size` is about to move so as to hold `asked`
- * bytes. A plain pool then leaves room after it, or growth in small steps would copy at each. */
-void grow_expect_move(pool *p, size_t old_size, size_t asked);
-
 /* Adds a gap that the request fits in. Needs the pool locked, and takes a spare. */
 cairn_status grow_addresses(pool *p, const request *r, unsigned zone);
 

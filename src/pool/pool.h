@@ -63,9 +63,7 @@ typedef struct habits {
     size_t churn_crest; /* the crest at that time */
     size_t reach;       /* what it held plus what the device had free, at reach_time */
     size_t busy_lanes;
-    size_t unable_to_spare;   /* what it held when it last found no room for that (sparing.h) */
-    size_t outgrown;          /* the size for which a resized block is about to move */
-    size_t size_to_grow_into; /* which that block is likely to reach */
+    size_t unable_to_spare; /* what it held when it last found no room for that (sparing.h) */
     uint64_t reach_time;
     uint64_t quiet_sweep_time;
     uint64_t surplus_sweep_time;

@@ -11,6 +11,11 @@
 #include "pool/watched.h"
 #include "pool/whole.h"
 
+enum { ROOM_SHARE = 4 };
+
+/* A block counts its padding in 32 bits. */
+#define MOST_ROOM (2 * GIB)
+
 /* The block is the caller's, so its record and origin stay the same while no lock is held. */
 typedef struct resizing {
     pool *pool;
@@ -155,9 +160,6 @@ static cairn_status grow_in_place(const resizing *r) {
     }
     pool_lock(r->pool);
     const cairn_status status = extend(r);
-    if (status == CAIRN_OUT_OF_MEMORY) {
-        grow_expect_move(r->pool, r->block->size, r->asked);
-    }
     pool_unlock(r->pool);
     return status;
 }
@@ -178,10 +180,32 @@ static void abandon(const resizing *r, void *ptr) {
     pool_unlock(r->pool);
 }
 
+/* A plain pool cannot map more after a block, so growth in small steps would copy at each. The room
+ * is the block's padding: a hole could take a small block, and strand the whole allocation. */
+static size_t room_to_grow(const resizing *r) {
+    pool *p = r->pool;
+    if (!p->is_plain || zone_of(r->size) != ZONE_LARGE) {
+        return 0;
+    }
+    const size_t wanted = size_excess(r->old_asked + (r->old_asked / ROOM_SHARE), r->size);
+    const size_t left =
+        size_excess(store_capacity(&p->store), ledger_read(&p->ledger).live + r->size);
+    const size_t most = size_min(size_min(p->max_idle, MOST_ROOM), left / ROOM_SHARE);
+    return round_down(size_min(wanted, most), BLOCK_UNIT);
+}
+
 static cairn_status move_block(const resizing *r, void **ptr) {
     const cairn_stream stream = r->call.stream;
     void *moved = NULL;
-    TRY(cairn_pool_alloc(r->pool, &moved, r->asked, 0, stream));
+    const order o = {.function = "cairn_realloc",
+                     .pool = r->pool,
+                     .kind = CAIRN_KIND_DEVICE,
+                     .size = r->asked,
+                     .alignment = BLOCK_UNIT,
+                     .stream = stream,
+                     .return_address = __builtin_return_address(0),
+                     .room = room_to_grow(r)};
+    TRY(watch_may_be_on() ? watched_allocate(&o, &moved) : bare_allocate(&o, &moved));
     const size_t kept = size_min(r->asked, r->old_asked);
     cairn_status status = store_is_shared(&r->pool->store)
                               ? cairn_copy(moved, *ptr, kept, stream)
@@ -214,7 +238,8 @@ static cairn_status resize_checked(const resizing *r, void **ptr) {
 
 static cairn_status resize(const resizing *r, void **ptr) {
     const bool is_whole = r->pool->is_shareable;
-    if (is_whole ? whole_suits(r->pool, r->block, r->size) : r->size == r->block->size) {
+    const bool changes_only_padding = r->old_asked <= r->size && r->size <= r->block->size;
+    if (is_whole ? whole_suits(r->pool, r->block, r->size) : changes_only_padding) {
         lane_lock(r->origin);
         recount_and_unlock(r, r->old_asked);
         note_size(r, r->asked);

@@ -87,26 +87,55 @@ static void check_tail_waits_for(cairn_kind kind, bool is_marked) {
 static const cairn_pool_options plain_pools[] = {
     {.backing = CAIRN_BACKING_PLAIN}, {.kind = CAIRN_KIND_PINNED}, {.kind = CAIRN_KIND_MANAGED}};
 
+static void grow_in_small_steps(cairn_pool_options options, size_t last_size) {
+    const size_t step = 256 * KIB;
+    const cairn_pool pool = new_pool_with(options);
+    void *block = TAKE(pool, step, NULL);
+    stamp(block, step, 1, NULL);
+    size_t copied = 0;
+    for (size_t size = step; size < last_size; size += step) {
+        void *before = block;
+        block = resized(block, size + step, NULL);
+        copied += block == before ? 0 : size;
+    }
+    CHECK_LE(copied, 7 * last_size);
+    CHECK(is_stamped(block, step, 1, NULL));
+    CHECK_OK(cairn_pool_trim(pool));
+    CHECK_LE(stats_of(pool).held_bytes, last_size + (last_size / 4));
+    check_pool(pool);
+    CHECK_OK(cairn_free(block, NULL));
+    end_pool(pool);
+}
+
 static void small_steps_copy_no_more_than_a_few_times_the_last_size(void) {
     start_gpu();
-    const size_t step = 256 * KIB;
-    const size_t last_size = 48 * MIB;
+    for (size_t i = 0; i < COUNT_OF(plain_pools); i++) {
+        cairn_pool_options options = plain_pools[i];
+        grow_in_small_steps(options, 48 * MIB);
+        options.limit = 256 * MIB;
+        grow_in_small_steps(options, 104 * MIB);
+    }
+}
+
+static void room_belongs_to_its_block_until_that_shrinks(void) {
+    start_gpu();
     for (size_t i = 0; i < COUNT_OF(plain_pools); i++) {
         const cairn_pool pool = new_pool_with(plain_pools[i]);
-        void *block = TAKE(pool, step, NULL);
-        stamp(block, step, 1, NULL);
-        size_t copied = 0;
-        for (size_t size = step; size < last_size; size += step) {
-            void *before = block;
-            block = resized(block, size + step, NULL);
-            copied += block == before ? 0 : size;
-        }
-        CHECK_LE(copied, 6 * last_size);
-        CHECK(is_stamped(block, step, 1, NULL));
+        void *block = resized(TAKE(pool, 32 * MIB, NULL), 34 * MIB, NULL);
         CHECK_OK(cairn_pool_trim(pool));
-        CHECK_LE(stats_of(pool).held_bytes, last_size + (last_size / 4));
-        check_pool(pool);
+        void *other = TAKE(pool, 2 * MIB, NULL);
+        CHECK(!overlap(other, 2 * MIB, block, 40 * MIB));
+        const size_t sizes[] = {(36 * MIB) - 1, (36 * MIB) - 2, 35 * MIB, 40 * MIB, 33 * MIB};
+        for (size_t k = 0; k < COUNT_OF(sizes); k++) {
+            CHECK_OK(cairn_pool_trim(pool));
+            CHECK(resized(block, sizes[k], NULL) == block);
+            CHECK_EQ(stats_of(pool).live_bytes, sizes[k] + (2 * MIB));
+            check_pool(pool);
+        }
         CHECK_OK(cairn_free(block, NULL));
+        CHECK_OK(cairn_pool_trim(pool));
+        CHECK_EQ(stats_of(pool).held_bytes, 2 * MIB);
+        CHECK_OK(cairn_free(other, NULL));
         end_pool(pool);
     }
 }
@@ -251,6 +280,7 @@ RUN_TESTS_SHARING_A_GPU(TEST(it_stays_in_place_where_it_can),
                         TEST(a_block_grows_into_new_memory_without_needing_twice_as_much),
                         TEST(small_steps_copy_no_more_than_a_few_times_the_last_size),
                         TEST(room_is_left_only_after_a_small_step_that_can_afford_it),
+                        TEST(room_belongs_to_its_block_until_that_shrinks),
                         TEST(a_tail_is_not_reused_under_queued_work),
                         TEST(a_move_comes_after_queued_work_and_the_host_sees_it_at_once),
                         TEST(in_a_capture_each_replay_moves_the_block),

@@ -58,5 +58,19 @@ static void idle_memory_is_taken_back_for_another_pool(void) {
     end_pools();
 }
 
-RUN_TESTS_SHARING_A_GPU(TEST(live_blocks_of_all_pools_count_together),
+/* Another pool's block leaves just enough, which this pool's capacity does not show. */
+static void a_resized_block_does_without_room_that_is_not_there(void) {
+    start_pools();
+    void *other = TAKE(pools[1], LIMIT - (66 * MIB), NULL);
+    void *block = TAKE(pools[2], 32 * MIB, NULL);
+    CHECK_OK(cairn_realloc(&block, 34 * MIB, NULL));
+    CHECK_EQ(stats_of(pools[2]).peak_held_bytes, 66 * MIB);
+    CHECK_EQ(stats_of(pools[2]).failures, 0);
+    CHECK_OK(cairn_free(block, NULL));
+    CHECK_OK(cairn_free(other, NULL));
+    end_pools();
+}
+
+RUN_TESTS_SHARING_A_GPU(TEST(a_resized_block_does_without_room_that_is_not_there),
+                        TEST(live_blocks_of_all_pools_count_together),
                         TEST(idle_memory_is_taken_back_for_another_pool))
