@@ -126,13 +126,14 @@ static cairn_status check_arguments(const char *function, size_t size, size_t al
 /* Without `p`, from the default pool of `kind`. */
 ALWAYS_INLINE cairn_status allocate_anyhow(const char *function, pool *p, cairn_kind kind,
                                            void **ptr, size_t size, size_t alignment,
-                                           cairn_stream stream, enclosure *e) {
+                                           cairn_stream stream, size_t room, enclosure *e) {
     if (!ptr) {
         return FAIL(CAIRN_BAD_ARGUMENT, "%s: `ptr` is NULL", function);
     }
     *ptr = NULL;
     TRY(check_arguments(function, size, alignment));
     request r = make_request(size, alignment);
+    r.room = room;
     r.enclosure = e;
     if (!e && is_ordinary_size(size) && (p || kind != CAIRN_KIND_DEVICE) &&
         shared_try_allocate(p, kind, &r, ptr)) {
@@ -166,11 +167,17 @@ ALWAYS_INLINE cairn_status allocate_anyhow(const char *function, pool *p, cairn_
 static NEVER_INLINE cairn_status allocate_slowly(const char *function, pool *p, cairn_kind kind,
                                                  void **ptr, size_t size, size_t alignment,
                                                  cairn_stream stream) {
-    return allocate_anyhow(function, p, kind, ptr, size, alignment, stream, NULL);
+    return allocate_anyhow(function, p, kind, ptr, size, alignment, stream, 0, NULL);
+}
+
+static NEVER_INLINE cairn_status allocate_specially(const order *o, size_t room, enclosure *e,
+                                                    void **ptr) {
+    return allocate_anyhow(o->function, o->pool, o->kind, ptr, o->size, o->alignment, o->stream,
+                           room, e);
 }
 
 cairn_status enclosure_allocate(const order *o, enclosure *e, void **ptr) {
-    return allocate_anyhow(o->function, o->pool, o->kind, ptr, o->size, o->alignment, o->stream, e);
+    return allocate_specially(o, 0, e, ptr);
 }
 
 ALWAYS_INLINE cairn_status allocate_unwatched(const char *function, pool *p, cairn_kind kind,
@@ -187,25 +194,9 @@ ALWAYS_INLINE cairn_status allocate_unwatched(const char *function, pool *p, cai
     return allocate_slowly(function, p, kind, ptr, size, alignment, stream);
 }
 
-/* Room is not worth the user's handler, or a message. */
-static cairn_status allocate_with_room(const order *o, void **ptr) {
-    pool *p = o->pool;
-    request r = make_request(o->size, o->alignment);
-    r.size += o->room;
-    stream_call call;
-    TRY(call_begin(&call, store_is_shared(&p->store) ? CAIRN_ANY_STREAM : o->stream,
-                   p->store.device, p->home));
-    const cairn_status status = allocate_in_call(&p, o->kind, &call, &r, ptr);
-    call_end(&call);
-    return status;
-}
-
 cairn_status bare_allocate(const order *o, void **ptr) {
     if (o->room > 0) {
-        const cairn_status status = allocate_with_room(o, ptr);
-        if (status != CAIRN_OUT_OF_MEMORY) {
-            return status;
-        }
+        return allocate_specially(o, o->room, NULL, ptr);
     }
     return allocate_unwatched(o->function, o->pool, o->kind, ptr, o->size, o->alignment, o->stream);
 }

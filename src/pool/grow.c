@@ -162,15 +162,27 @@ static size_t size_with_alignment(const request *r, size_t aligned_already) {
     return r->size + size_excess(r->alignment, r->lead > 0 ? BLOCK_UNIT : aligned_already);
 }
 
+/* Only once copying has become a habit, and never so much that the request could fail for it. */
+static size_t room_to_grant(const growth *g, grow_mode mode) {
+    const pool *p = g->search->pool;
+    if (mode == GROW_DOUBTING || p->habits.recopied <= g->crest) {
+        return 0;
+    }
+    const size_t affordable = round_down(size_excess(g->left, g->needed) / 4, p->store.granule);
+    return round_down(size_min(g->search->request->room, affordable), BLOCK_UNIT);
+}
+
 static cairn_status grow_plain(growth *g, grow_mode mode, block **out) {
     const search *s = g->search;
     pool *p = s->pool;
     g->needed = round_up(size_with_alignment(s->request, BLOCK_UNIT), p->store.granule);
     TRY(find_memory_left(g, mode));
-    size_t size = g->needed;
+    request padded = *s->request;
+    padded.size += room_to_grant(g, mode);
+    size_t size = size_max(g->needed, round_up(padded.size, p->store.granule));
     /* With more in it than one block, a large allocation would seldom be found whole, and spared.
      */
-    if (mode == GROW_FREELY && size < SMALLEST_SPARED) {
+    if (mode == GROW_FREELY && size < SMALLEST_SPARED && padded.size == s->request->size) {
         size += p->store.kind == CAIRN_KIND_PINNED ? pinned_ahead_of_need(g) : ahead_of_need(g);
     }
     segment *seg = NULL;
@@ -178,7 +190,10 @@ static cairn_status grow_plain(growth *g, grow_mode mode, block **out) {
     block *whole = add_segment(p, seg, g->zone);
     p->zone_mapped[g->zone] += size;
     pool_put_idle(p, whole);
-    *out = site_claim(s, whole, request_start_from(s->request, seg->base));
+    p->habits.recopied += padded.room > 0 ? s->request->size : 0;
+    search claim = *s;
+    claim.request = &padded;
+    *out = site_claim(&claim, whole, request_start_from(&padded, seg->base));
     return CAIRN_OK;
 }
 

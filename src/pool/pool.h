@@ -64,6 +64,7 @@ typedef struct habits {
     size_t reach;       /* what it held plus what the device had free, at reach_time */
     size_t busy_lanes;
     size_t unable_to_spare; /* what it held when it last found no room for that (sparing.h) */
+    size_t recopied;        /* the sizes of blocks that outgrew their allocation by a small step */
     uint64_t reach_time;
     uint64_t quiet_sweep_time;
     uint64_t surplus_sweep_time;
@@ -118,7 +119,8 @@ typedef struct request {
     size_t asked;
     size_t size; /* rounded up to BLOCK_UNIT */
     size_t alignment;
-    size_t lead;          /* the bytes of `size` that come before the aligned address */
+    size_t lead; /* the bytes of `size` that come before the aligned address */
+    size_t room; /* padding to grow into, which a plain pool may add if it has to grow anyway */
     enclosure *enclosure; /* NULL unless the block is checked */
 } request;
 

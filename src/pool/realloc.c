@@ -183,15 +183,11 @@ static void abandon(const resizing *r, void *ptr) {
 /* A plain pool cannot map more after a block, so growth in small steps would copy at each. The room
  * is the block's padding: a hole could take a small block, and strand the whole allocation. */
 static size_t room_to_grow(const resizing *r) {
-    pool *p = r->pool;
-    if (!p->is_plain || zone_of(r->size) != ZONE_LARGE) {
+    /* Padding would count as idle, and could leave no allowance for memory that is. */
+    if (!r->pool->is_plain || zone_of(r->size) != ZONE_LARGE || r->pool->max_idle != SIZE_MAX) {
         return 0;
     }
-    const size_t wanted = size_excess(r->old_asked + (r->old_asked / ROOM_SHARE), r->size);
-    const size_t left =
-        size_excess(store_capacity(&p->store), ledger_read(&p->ledger).live + r->size);
-    const size_t most = size_min(size_min(p->max_idle, MOST_ROOM), left / ROOM_SHARE);
-    return round_down(size_min(wanted, most), BLOCK_UNIT);
+    return size_min(size_excess(r->old_asked + (r->old_asked / ROOM_SHARE), r->size), MOST_ROOM);
 }
 
 static cairn_status move_block(const resizing *r, void **ptr) {

@@ -15,7 +15,7 @@ typedef struct order {
     size_t alignment;
     cairn_stream stream;
     const void *return_address; /* of the public call */
-    size_t room; /* whole units to add as padding, if they can be had; needs `pool` */
+    size_t room;                /* as in a request */
 } order;
 
 cairn_status watched_allocate(const order *o, void **ptr);

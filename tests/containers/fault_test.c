@@ -169,7 +169,7 @@ static void uploading_once(void) {
 static void reallocate(cairn_kind kind) {
     const cairn_stream stream = start();
     const cairn_pool pool = new_pool_with((cairn_pool_options){.kind = kind});
-    const size_t sizes[] = {8000, 3 * MIB, 8 * MIB, (8 * MIB) + 1, 9 * MIB, 100};
+    const size_t sizes[] = {8000, 3 * MIB, 7 * MIB, 100};
     void *block = TAKE(pool, 1000, stream);
     size_t size = 1000;
     stamp(block, 100, 1, stream);

@@ -117,11 +117,19 @@ static void small_steps_copy_no_more_than_a_few_times_the_last_size(void) {
     }
 }
 
+static void *grown(cairn_pool pool, size_t from, size_t step, size_t to) {
+    void *block = TAKE(pool, from, NULL);
+    for (size_t size = from + step; size <= to; size += step) {
+        block = resized(block, size, NULL);
+    }
+    return block;
+}
+
 static void room_belongs_to_its_block_until_that_shrinks(void) {
     start_gpu();
     for (size_t i = 0; i < COUNT_OF(plain_pools); i++) {
         const cairn_pool pool = new_pool_with(plain_pools[i]);
-        void *block = resized(TAKE(pool, 32 * MIB, NULL), 34 * MIB, NULL);
+        void *block = grown(pool, 26 * MIB, 2 * MIB, 34 * MIB);
         CHECK_OK(cairn_pool_trim(pool));
         void *other = TAKE(pool, 2 * MIB, NULL);
         CHECK(!overlap(other, 2 * MIB, block, 40 * MIB));
@@ -140,27 +148,29 @@ static void room_belongs_to_its_block_until_that_shrinks(void) {
     }
 }
 
-static size_t held_after_a_move(cairn_pool_options options, size_t from, size_t to) {
+static size_t mebibytes_held_after(cairn_pool_options options, size_t from, size_t step,
+                                   size_t to) {
     const cairn_pool pool = new_pool_with(options);
-    void *block = resized(TAKE(pool, from, NULL), to, NULL);
+    void *block = grown(pool, from * MIB, step * MIB, to * MIB);
     CHECK_OK(cairn_pool_trim(pool));
     const size_t held = stats_of(pool).held_bytes;
     CHECK_OK(cairn_free(block, NULL));
     end_pool(pool);
-    return held;
+    return held / MIB;
 }
 
-static void room_is_left_only_after_a_small_step_that_can_afford_it(void) {
+static void room_is_given_only_for_repeated_small_steps_that_can_afford_it(void) {
     start_gpu();
     for (size_t i = 0; i < COUNT_OF(plain_pools); i++) {
         cairn_pool_options options = plain_pools[i];
-        CHECK_EQ(held_after_a_move(options, 32 * MIB, 34 * MIB), 40 * MIB);
-        CHECK_EQ(held_after_a_move(options, 32 * MIB, 64 * MIB), 64 * MIB);
+        CHECK_EQ(mebibytes_held_after(options, 26, 2, 34), 40);
+        CHECK_EQ(mebibytes_held_after(options, 32, 2, 34), 34);
+        CHECK_EQ(mebibytes_held_after(options, 16, 16, 80), 80);
         options.limit = 66 * MIB;
-        CHECK_EQ(held_after_a_move(options, 32 * MIB, 34 * MIB), 34 * MIB);
+        CHECK_EQ(mebibytes_held_after(options, 26, 2, 34), 34);
         options.limit = 0;
-        options.max_idle = 1;
-        CHECK_EQ(held_after_a_move(options, 32 * MIB, 34 * MIB), 34 * MIB);
+        options.max_idle = GIB;
+        CHECK_EQ(mebibytes_held_after(options, 26, 2, 34), 34);
     }
 }
 
@@ -279,7 +289,7 @@ static void seeded_walks_keep_every_block_whole(void) {
 RUN_TESTS_SHARING_A_GPU(TEST(it_stays_in_place_where_it_can),
                         TEST(a_block_grows_into_new_memory_without_needing_twice_as_much),
                         TEST(small_steps_copy_no_more_than_a_few_times_the_last_size),
-                        TEST(room_is_left_only_after_a_small_step_that_can_afford_it),
+                        TEST(room_is_given_only_for_repeated_small_steps_that_can_afford_it),
                         TEST(room_belongs_to_its_block_until_that_shrinks),
                         TEST(a_tail_is_not_reused_under_queued_work),
                         TEST(a_move_comes_after_queued_work_and_the_host_sees_it_at_once),

@@ -58,19 +58,20 @@ static void idle_memory_is_taken_back_for_another_pool(void) {
     end_pools();
 }
 
-/* Another pool's block leaves just enough, which this pool's capacity does not show. */
-static void a_resized_block_does_without_room_that_is_not_there(void) {
+/* The last step fits beside all that is held, and its room to grow would not. */
+static void no_other_pool_is_emptied_for_room_to_grow(void) {
     start_pools();
-    void *other = TAKE(pools[1], LIMIT - (66 * MIB), NULL);
-    void *block = TAKE(pools[2], 32 * MIB, NULL);
-    CHECK_OK(cairn_realloc(&block, 34 * MIB, NULL));
-    CHECK_EQ(stats_of(pools[2]).peak_held_bytes, 66 * MIB);
-    CHECK_EQ(stats_of(pools[2]).failures, 0);
+    CHECK_OK(cairn_free(TAKE(pools[1], 28 * MIB, NULL), CAIRN_ANY_STREAM));
+    void *block = TAKE(pools[2], 16 * MIB, NULL);
+    for (size_t size = 18 * MIB; size <= 24 * MIB; size += 2 * MIB) {
+        CHECK_OK(cairn_realloc(&block, size, NULL));
+    }
+    CHECK_EQ(stats_of(pools[2]).held_bytes, 100 * MIB);
+    CHECK_EQ(stats_of(pools[1]).held_bytes, 28 * MIB);
     CHECK_OK(cairn_free(block, NULL));
-    CHECK_OK(cairn_free(other, NULL));
     end_pools();
 }
 
-RUN_TESTS_SHARING_A_GPU(TEST(a_resized_block_does_without_room_that_is_not_there),
+RUN_TESTS_SHARING_A_GPU(TEST(no_other_pool_is_emptied_for_room_to_grow),
                         TEST(live_blocks_of_all_pools_count_together),
                         TEST(idle_memory_is_taken_back_for_another_pool))
