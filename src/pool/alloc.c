@@ -170,14 +170,14 @@ static NEVER_INLINE cairn_status allocate_slowly(const char *function, pool *p, 
     return allocate_anyhow(function, p, kind, ptr, size, alignment, stream, 0, NULL);
 }
 
-static NEVER_INLINE cairn_status allocate_specially(const order *o, size_t room, enclosure *e,
-                                                    void **ptr) {
+/* A checked block has a guard where its room would be. */
+static NEVER_INLINE cairn_status allocate_specially(const order *o, enclosure *e, void **ptr) {
     return allocate_anyhow(o->function, o->pool, o->kind, ptr, o->size, o->alignment, o->stream,
-                           room, e);
+                           e ? 0 : o->room, e);
 }
 
 cairn_status enclosure_allocate(const order *o, enclosure *e, void **ptr) {
-    return allocate_specially(o, 0, e, ptr);
+    return allocate_specially(o, e, ptr);
 }
 
 ALWAYS_INLINE cairn_status allocate_unwatched(const char *function, pool *p, cairn_kind kind,
@@ -196,7 +196,7 @@ ALWAYS_INLINE cairn_status allocate_unwatched(const char *function, pool *p, cai
 
 cairn_status bare_allocate(const order *o, void **ptr) {
     if (o->room > 0) {
-        return allocate_specially(o, o->room, NULL, ptr);
+        return allocate_specially(o, NULL, ptr);
     }
     return allocate_unwatched(o->function, o->pool, o->kind, ptr, o->size, o->alignment, o->stream);
 }

@@ -201,7 +201,7 @@ static cairn_status move_block(const resizing *r, void **ptr) {
                      .stream = stream,
                      .return_address = __builtin_return_address(0),
                      .room = room_to_grow(r)};
-    TRY(watch_may_be_on() ? watched_allocate(&o, &moved) : bare_allocate(&o, &moved));
+    TRY(watched_allocate(&o, &moved));
     const size_t kept = size_min(r->asked, r->old_asked);
     cairn_status status = store_is_shared(&r->pool->store)
                               ? cairn_copy(moved, *ptr, kept, stream)

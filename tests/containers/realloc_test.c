@@ -84,9 +84,6 @@ static void check_tail_waits_for(cairn_kind kind, bool is_marked) {
     end_pool(pool);
 }
 
-static const cairn_pool_options plain_pools[] = {
-    {.backing = CAIRN_BACKING_PLAIN}, {.kind = CAIRN_KIND_PINNED}, {.kind = CAIRN_KIND_MANAGED}};
-
 static void grow_in_small_steps(cairn_pool_options options, size_t last_size) {
     const size_t step = 256 * KIB;
     const cairn_pool pool = new_pool_with(options);

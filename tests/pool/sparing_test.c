@@ -3,9 +3,6 @@
 
 #include <stdlib.h>
 
-static const cairn_pool_options kinds[] = {
-    {.backing = CAIRN_BACKING_PLAIN}, {.kind = CAIRN_KIND_PINNED}, {.kind = CAIRN_KIND_MANAGED}};
-
 static void start(void) {
     setenv("CAIRN_SIM_MEMORY", "80GiB", 1);
     setenv("CAIRN_PINNED_LIMIT", "16GiB", 1);
@@ -19,8 +16,8 @@ static void use_briefly(cairn_pool pool, size_t size) {
 
 static void results_kept_between_growing_temporaries(void) {
     start();
-    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
-        const cairn_pool pool = new_pool_with(kinds[kind]);
+    for (size_t kind = 0; kind < COUNT_OF(plain_pools); kind++) {
+        const cairn_pool pool = new_pool_with(plain_pools[kind]);
         void *results[400];
         for (size_t i = 0; i < COUNT_OF(results); i++) {
             use_briefly(pool, (64 + (2 * i)) * MIB);
@@ -38,8 +35,8 @@ static void results_kept_between_growing_temporaries(void) {
 
 static void a_trim_returns_a_large_allocation_despite_a_later_small_block(void) {
     start();
-    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
-        const cairn_pool pool = new_pool_with(kinds[kind]);
+    for (size_t kind = 0; kind < COUNT_OF(plain_pools); kind++) {
+        const cairn_pool pool = new_pool_with(plain_pools[kind]);
         use_briefly(pool, GIB);
         void *small = TAKE(pool, MIB, NULL);
         CHECK_OK(cairn_pool_trim(pool));
@@ -51,8 +48,8 @@ static void a_trim_returns_a_large_allocation_despite_a_later_small_block(void) 
 
 static void sparing_costs_a_sixteenth_once(void) {
     start();
-    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
-        const cairn_pool pool = new_pool_with(kinds[kind]);
+    for (size_t kind = 0; kind < COUNT_OF(plain_pools); kind++) {
+        const cairn_pool pool = new_pool_with(plain_pools[kind]);
         for (int round = 0; round < 5; round++) {
             use_briefly(pool, GIB);
             void *blocks[1000];
@@ -70,8 +67,8 @@ static void sparing_costs_a_sixteenth_once(void) {
 
 static void at_a_limit_nothing_is_spared(void) {
     start();
-    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
-        cairn_pool_options options = kinds[kind];
+    for (size_t kind = 0; kind < COUNT_OF(plain_pools); kind++) {
+        cairn_pool_options options = plain_pools[kind];
         options.limit = GIB;
         const cairn_pool pool = new_pool_with(options);
         use_briefly(pool, GIB);
@@ -83,7 +80,7 @@ static void at_a_limit_nothing_is_spared(void) {
 
 static void a_later_allocation_is_spared_too(void) {
     start();
-    const cairn_pool pool = new_pool_with(kinds[0]);
+    const cairn_pool pool = new_pool_with(plain_pools[0]);
     void *lasting = TAKE(pool, 64 * MIB, NULL);
     CHECK_OK(cairn_free(TAKE(pool, 237 * MIB, NULL), CAIRN_ANY_STREAM));
     void *small = TAKE(pool, 4 * MIB, NULL);
@@ -96,8 +93,8 @@ static void a_later_allocation_is_spared_too(void) {
 
 static void nothing_is_spared_that_max_idle_would_undo(void) {
     start();
-    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
-        cairn_pool_options options = kinds[kind];
+    for (size_t kind = 0; kind < COUNT_OF(plain_pools); kind++) {
+        cairn_pool_options options = plain_pools[kind];
         options.max_idle = 256 * MIB;
         const cairn_pool pool = new_pool_with(options);
         use_briefly(pool, 256 * MIB);

@@ -42,6 +42,9 @@ void start_gpu(void) {
     warm_up();
 }
 
+const cairn_pool_options plain_pools[] = {
+    {.backing = CAIRN_BACKING_PLAIN}, {.kind = CAIRN_KIND_PINNED}, {.kind = CAIRN_KIND_MANAGED}};
+
 cairn_pool new_pool_with(cairn_pool_options options) {
     cairn_pool pool = NULL;
     CHECK_OK(cairn_pool_create(&pool, CAIRN_CURRENT_DEVICE, &options));

@@ -25,6 +25,9 @@ void *take_block(const char *file, int line, cairn_pool pool, size_t size, cairn
 /* Loads the driver and makes device 0 current, ready for work under a gate. */
 void start_gpu(void);
 
+/* The kinds of pool whose holes stay. */
+extern const cairn_pool_options plain_pools[3];
+
 /* On the current device, with the backing that CAIRN_BACKING names. */
 cairn_pool new_pool(size_t limit);
 cairn_pool new_pool_with(cairn_pool_options options);
