@@ -6,7 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 
-from libraries import library, synchronize
+from libraries import library, synchronize, trimmer
 from operations import RESULT, Call, Desk, Operation, operations
 from worker import Case, report_part
 
@@ -18,6 +18,8 @@ SECONDS = 0.02
 
 @lru_cache(maxsize=1)
 def desks_for(subject: str, size: int) -> list[Desk]:
+    """Arrays cut from a block that an earlier case left idle would keep a trim from freeing it."""
+    trimmer(subject)()
     return [Desk(subject, size) for _ in range(1 if size == HUGE else THREADS)]
 
 

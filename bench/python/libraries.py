@@ -18,6 +18,16 @@ def movers(subject: str) -> tuple[Callable[[Any], Any], Callable[[Any], Any]]:
     return package.to_device, package.to_numpy
 
 
+def trimmer(subject: str) -> Any:
+    """What gives the library's idle device memory back to the driver."""
+    package = library(subject)
+    if subject == "torch":
+        return package.cuda.empty_cache
+    if subject == "cupy":
+        return package.get_default_memory_pool().free_all_blocks
+    return package.trim
+
+
 def synchronize(subject: str) -> None:
     if subject == "torch":
         library("torch").cuda.synchronize()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from libraries import library, movers
+from libraries import library, movers, trimmer
 
 STALE = 0xEE
 
@@ -15,6 +15,7 @@ class Desk:
         numpy = library("numpy")
         self.subject, self.size, self.package = subject, size, library(subject)
         self.up, self.down = movers(subject)
+        self.trim = trimmer(subject)
         # Calls read these.
         self.host = numpy.tile(numpy.arange(1, 200, dtype="u1"), size // 199 + 1)[:size]
         self.device = self.up(self.host)
@@ -80,6 +81,10 @@ def download(d: Desk) -> Any:
 def waited(call: Call) -> Call:
     """For a peer's call that may return before its copy is complete."""
     return lambda d: (call(d), d.stream.synchronize())
+
+
+def trim_after(allocate: Call) -> Call:
+    return lambda d: (allocate(d).dtype, d.trim())
 
 
 def new_vector(d: Desk) -> Any:
@@ -207,10 +212,5 @@ def operations() -> dict[str, Operation]:
             lambda d: enter(d.package.cuda.nvtx.range("phase")),
         ),
         # Last, or it would leave the others a colder start. Each array dies before the trim.
-        "trim": Operation(
-            True,
-            lambda d: (empty(d).dtype, d.package.trim()),
-            lambda d: (empty(d).dtype, d.cupy.get_default_memory_pool().free_all_blocks()),
-            lambda d: (empty_tensor(d).dtype, d.package.cuda.empty_cache()),
-        ),
+        "trim": Operation(True, trim_after(empty), trim_after(empty), trim_after(empty_tensor)),
     }
