@@ -71,6 +71,13 @@ void check_vector_holds(cairn_vector vector, const void *elements, size_t size, 
     CHECK(holds_bytes(span.data, elements, size * element_size, stream));
 }
 
+void *resized(void *ptr, size_t size, cairn_stream stream) {
+    const cairn_pool pool = info_of(ptr).pool;
+    CHECK_OK(cairn_realloc(&ptr, size, stream));
+    CHECK(info_of(ptr).base == ptr && info_of(ptr).size == size && info_of(ptr).pool == pool);
+    return ptr;
+}
+
 unsigned char *new_noise(size_t size, uint64_t seed) {
     unsigned char *bytes = malloc(size + sizeof seed);
     CHECK(bytes);

@@ -34,6 +34,9 @@ void end_arena(cairn_arena arena, cairn_stream stream);
 void check_vector_holds(cairn_vector vector, const void *elements, size_t size, size_t element_size,
                         cairn_stream stream);
 
+/* A cairn_realloc that must succeed, and keep the block in its pool. */
+void *resized(void *ptr, size_t size, cairn_stream stream);
+
 /* Seeded noise from malloc. */
 unsigned char *new_noise(size_t size, uint64_t seed);
 
