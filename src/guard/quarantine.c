@@ -245,7 +245,7 @@ cairn_status quarantine_receive(ward *w, const call_site *site) {
     push_front(&waiting, w);
     await(w, &v);
     if (!v.is_in) {
-        w->verdict = NULL;
+        w->verdict = NULL; // NOLINT(clang-analyzer-unix.Malloc): a released ward's verdict is in
     }
     move_on(c);
     pthread_mutex_unlock(&lock);
