@@ -162,10 +162,10 @@ static size_t size_with_alignment(const request *r, size_t aligned_already) {
     return r->size + size_excess(r->alignment, r->lead > 0 ? BLOCK_UNIT : aligned_already);
 }
 
-/* Only once copying has become a habit, and never so much that the request could fail for it. */
+/* Never so much that the request could fail for it. */
 static size_t room_to_grant(const growth *g, grow_mode mode) {
     const pool *p = g->search->pool;
-    if (mode == GROW_DOUBTING || p->habits.recopied <= g->crest) {
+    if (mode == GROW_DOUBTING) {
         return 0;
     }
     const size_t affordable = round_down(size_excess(g->left, g->needed) / 4, p->store.granule);
@@ -190,7 +190,6 @@ static cairn_status grow_plain(growth *g, grow_mode mode, block **out) {
     block *whole = add_segment(p, seg, g->zone);
     p->zone_mapped[g->zone] += size;
     pool_put_idle(p, whole);
-    p->habits.recopied += padded.room > 0 ? s->request->size : 0;
     search claim = *s;
     claim.request = &padded;
     *out = site_claim(&claim, whole, request_start_from(&padded, seg->base));

@@ -10,6 +10,7 @@
 ALWAYS_INLINE void live_begin(lane *origin, block *b, size_t asked, table_entry *entry) {
     b->count = (uint32_t)(b->size - asked);
     b->attachment = NULL;
+    b->small_moves = 0;
     STORE_RELEASE(b->holder, (uintptr_t)origin | HOLDER_LIVE);
     STORE_RELEASE(*entry, b);
 }

@@ -64,7 +64,6 @@ typedef struct habits {
     size_t reach;       /* what it held plus what the device had free, at reach_time */
     size_t busy_lanes;
     size_t unable_to_spare; /* what it held when it last found no room for that (sparing.h) */
-    size_t recopied;        /* the sizes of blocks that outgrew their allocation by a small step */
     uint64_t reach_time;
     uint64_t quiet_sweep_time;
     uint64_t surplus_sweep_time;

@@ -11,7 +11,7 @@
 #include "pool/watched.h"
 #include "pool/whole.h"
 
-enum { ROOM_SHARE = 4 };
+enum { ROOM_SHARE = 4, MOVES_BEFORE_ROOM = 3 };
 
 /* A block counts its padding in 32 bits. */
 #define MOST_ROOM (2 * GIB)
@@ -24,6 +24,7 @@ typedef struct resizing {
     size_t old_asked;
     size_t asked;
     size_t size; /* rounded up to BLOCK_UNIT */
+    size_t small_moves;
     stream_call call;
 } resizing;
 
@@ -190,8 +191,25 @@ static size_t room_to_grow(const resizing *r) {
     return size_min(size_excess(r->old_asked + (r->old_asked / ROOM_SHARE), r->size), MOST_ROOM);
 }
 
+static void count_small_move(const resizing *r, const void *moved) {
+    lane *origin = NULL;
+    block *b = live_lock((uintptr_t)moved, &origin);
+    if (b) {
+        b->small_moves = (uint8_t)size_min(r->small_moves + 1, MOVES_BEFORE_ROOM);
+        lane_unlock(origin);
+    }
+}
+
 static cairn_status move_block(const resizing *r, void **ptr) {
     const cairn_stream stream = r->call.stream;
+    const bool waits = store_is_shared(&r->pool->store);
+    if (waits && r->call.order == CALL_CAPTURING) {
+        return FAIL(CAIRN_UNSUPPORTED,
+                    "cairn_realloc: moving a pinned or managed block waits for the stream, which a "
+                    "capture forbids. Resize %p outside the capture",
+                    *ptr);
+    }
+    const size_t room = room_to_grow(r);
     void *moved = NULL;
     const order o = {.function = "cairn_realloc",
                      .pool = r->pool,
@@ -200,12 +218,14 @@ static cairn_status move_block(const resizing *r, void **ptr) {
                      .alignment = BLOCK_UNIT,
                      .stream = stream,
                      .return_address = __builtin_return_address(0),
-                     .room = room_to_grow(r)};
+                     .room = r->small_moves == MOVES_BEFORE_ROOM ? room : 0};
     TRY(watched_allocate(&o, &moved));
+    if (room > 0) {
+        count_small_move(r, moved);
+    }
     const size_t kept = size_min(r->asked, r->old_asked);
-    cairn_status status = store_is_shared(&r->pool->store)
-                              ? cairn_copy(moved, *ptr, kept, stream)
-                              : cairn_copy_async(moved, *ptr, kept, stream);
+    cairn_status status =
+        waits ? cairn_copy(moved, *ptr, kept, stream) : cairn_copy_async(moved, *ptr, kept, stream);
     if (status == CAIRN_OK) {
         status = cairn_free(*ptr, stream);
     }
@@ -281,6 +301,7 @@ cairn_status cairn_realloc(void **ptr, size_t size, cairn_stream stream) {
     }
     r.pool = r.origin->pool;
     r.old_asked = live_size(r.block);
+    r.small_moves = r.block->small_moves;
     context *hint = r.origin->marker.context;
     const bool is_ipc = r.block->is_ipc;
     lane_unlock(r.origin);

@@ -35,8 +35,11 @@ typedef struct block {
     };
     uint32_t count; /* the holder's own */
     union {
-        uint16_t bin;    /* in an index */
-        bool has_advice; /* while live, in managed memory */
+        uint16_t bin; /* in an index */
+        struct {
+            bool has_advice;     /* while live, in managed memory */
+            uint8_t small_moves; /* while live: how often in a row it has moved to grow a little */
+        };
     };
     uint8_t zone; /* the same throughout a segment */
     bool is_ipc;  /* other processes may have its memory. Such a block is a whole segment */

@@ -1,9 +1,10 @@
 /* The room to grow that cairn_realloc gives a block which keeps moving. */
 #include "containers.h"
 
-static void grow_in_small_steps(cairn_pool_options options, size_t last_size) {
+static void grow_in_small_steps(cairn_pool_options options, size_t last_size, size_t beside) {
     const size_t step = 256 * KIB;
     const cairn_pool pool = new_pool_with(options);
+    void *other = beside > 0 ? TAKE(pool, beside, NULL) : NULL;
     void *block = TAKE(pool, step, NULL);
     stamp(block, step, 1, NULL);
     size_t copied = 0;
@@ -14,6 +15,7 @@ static void grow_in_small_steps(cairn_pool_options options, size_t last_size) {
     }
     CHECK_LE(copied, 7 * last_size);
     CHECK(is_stamped(block, step, 1, NULL));
+    CHECK_OK(cairn_free(other, NULL));
     CHECK_OK(cairn_pool_trim(pool));
     CHECK_LE(stats_of(pool).held_bytes, last_size + (last_size / 4));
     check_pool(pool);
@@ -25,9 +27,9 @@ static void small_steps_copy_no_more_than_a_few_times_the_last_size(void) {
     start_gpu();
     for (size_t i = 0; i < COUNT_OF(plain_pools); i++) {
         cairn_pool_options options = plain_pools[i];
-        grow_in_small_steps(options, 48 * MIB);
+        grow_in_small_steps(options, 48 * MIB, GIB);
         options.limit = 256 * MIB;
-        grow_in_small_steps(options, 104 * MIB);
+        grow_in_small_steps(options, 104 * MIB, 0);
     }
 }
 
@@ -88,6 +90,20 @@ static void room_is_given_only_for_repeated_small_steps_that_can_afford_it(void)
     }
 }
 
-RUN_TESTS_SHARING_A_GPU(TEST(small_steps_copy_no_more_than_a_few_times_the_last_size),
+static void one_block_earns_no_room_for_another(void) {
+    start_gpu();
+    for (size_t i = 0; i < COUNT_OF(plain_pools); i++) {
+        const cairn_pool pool = new_pool_with(plain_pools[i]);
+        CHECK_OK(cairn_free(grown(pool, 16 * MIB, 2 * MIB, 30 * MIB), NULL));
+        void *block = grown(pool, 40 * MIB, 2 * MIB, 42 * MIB);
+        CHECK_OK(cairn_pool_trim(pool));
+        CHECK_EQ(stats_of(pool).held_bytes, 42 * MIB);
+        CHECK_OK(cairn_free(block, NULL));
+        end_pool(pool);
+    }
+}
+
+RUN_TESTS_SHARING_A_GPU(TEST(one_block_earns_no_room_for_another),
+                        TEST(small_steps_copy_no_more_than_a_few_times_the_last_size),
                         TEST(room_is_given_only_for_repeated_small_steps_that_can_afford_it),
                         TEST(room_belongs_to_its_block_until_that_shrinks))

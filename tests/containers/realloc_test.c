@@ -123,6 +123,22 @@ static void in_a_capture_each_replay_moves_the_block(void) {
     end_pool(pool);
 }
 
+static void in_a_capture_a_pinned_block_cannot_move(void) {
+    start_gpu();
+    const cairn_pool pool = pool_of(CAIRN_KIND_PINNED, 0);
+    const cairn_stream stream = new_stream();
+    void *block = TAKE(pool, 1000, stream);
+    begin_capture(stream);
+    CHECK_REFUSED(cairn_realloc(&block, 2 * MIB, stream), CAIRN_UNSUPPORTED,
+                  "cairn_realloc: moving");
+    fill(block, 1000, 3, stream);
+    destroy_replay(end_capture(stream));
+    CHECK_EQ(stats_of(pool).peak_live_bytes, 1000);
+    CHECK_OK(cairn_free(block, stream));
+    end_stream(stream);
+    end_pool(pool);
+}
+
 static void bad_calls_change_nothing(void) {
     start_gpu();
     void *block = NULL;
@@ -194,4 +210,5 @@ RUN_TESTS_SHARING_A_GPU(TEST(it_stays_in_place_where_it_can),
                         TEST(a_tail_is_not_reused_under_queued_work),
                         TEST(a_move_comes_after_queued_work_and_the_host_sees_it_at_once),
                         TEST(in_a_capture_each_replay_moves_the_block),
+                        TEST(in_a_capture_a_pinned_block_cannot_move),
                         TEST(bad_calls_change_nothing), TEST(seeded_walks_keep_every_block_whole))
