@@ -24,7 +24,6 @@ typedef struct resizing {
     size_t old_asked;
     size_t asked;
     size_t size; /* rounded up to BLOCK_UNIT */
-    size_t small_moves;
     stream_call call;
 } resizing;
 
@@ -195,7 +194,7 @@ static void count_small_move(const resizing *r, const void *moved) {
     lane *origin = NULL;
     block *b = live_lock((uintptr_t)moved, &origin);
     if (b) {
-        b->small_moves = (uint8_t)size_min(r->small_moves + 1, MOVES_BEFORE_ROOM);
+        b->small_moves = (uint8_t)size_min(r->block->small_moves + 1U, MOVES_BEFORE_ROOM);
         lane_unlock(origin);
     }
 }
@@ -218,7 +217,7 @@ static cairn_status move_block(const resizing *r, void **ptr) {
                      .alignment = BLOCK_UNIT,
                      .stream = stream,
                      .return_address = __builtin_return_address(0),
-                     .room = r->small_moves == MOVES_BEFORE_ROOM ? room : 0};
+                     .room = r->block->small_moves == MOVES_BEFORE_ROOM ? room : 0};
     TRY(watched_allocate(&o, &moved));
     if (room > 0) {
         count_small_move(r, moved);
@@ -301,7 +300,6 @@ cairn_status cairn_realloc(void **ptr, size_t size, cairn_stream stream) {
     }
     r.pool = r.origin->pool;
     r.old_asked = live_size(r.block);
-    r.small_moves = r.block->small_moves;
     context *hint = r.origin->marker.context;
     const bool is_ipc = r.block->is_ipc;
     lane_unlock(r.origin);
