@@ -27,6 +27,7 @@ static void small_steps_copy_no_more_than_a_few_times_the_last_size(void) {
     start_gpu();
     for (size_t i = 0; i < COUNT_OF(plain_pools); i++) {
         cairn_pool_options options = plain_pools[i];
+        grow_in_small_steps(options, 48 * MIB, 0);
         grow_in_small_steps(options, 48 * MIB, GIB);
         options.limit = 256 * MIB;
         grow_in_small_steps(options, 104 * MIB, 0);
